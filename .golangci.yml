@@ -35,7 +35,7 @@ linters:
         cli:
           list-mode: lax
           files: ["**/internal/cli/**", "!$test"]
-          allow: [sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         screen:
           list-mode: lax
@@ -44,12 +44,62 @@ linters:
         demo:
           list-mode: lax
           files: ["**/internal/demo/**", "!$test"]
-          allow: [sezwho/internal/watch, sezwho/internal/run, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/job, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         web:
           list-mode: lax
           files: ["**/internal/web/**", "!$test"]
-          allow: [sezwho/internal/run, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        page:
+          list-mode: lax
+          files: ["**/internal/page/**", "!$test"]
+          allow: [sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        mcp:
+          list-mode: lax
+          files: ["**/internal/mcp/**", "!$test"]
+          allow: [sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        site:
+          list-mode: lax
+          files: ["**/internal/site/**", "!$test"]
+          allow: [sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        serve:
+          list-mode: lax
+          files: ["**/internal/serve/**", "!$test"]
+          allow: [sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        doctor:
+          list-mode: lax
+          files: ["**/internal/doctor/**", "!$test"]
+          allow: [sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        job:
+          list-mode: lax
+          files: ["**/internal/job/**", "!$test"]
+          allow: [sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        intake:
+          list-mode: lax
+          files: ["**/internal/intake/**", "!$test"]
+          allow: [sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        inbox:
+          list-mode: lax
+          files: ["**/internal/inbox/**", "!$test"]
+          allow: [sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        notify:
+          list-mode: lax
+          files: ["**/internal/notify/**", "!$test"]
+          allow: [sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        tidy:
+          list-mode: lax
+          files: ["**/internal/tidy/**", "!$test"]
+          allow: [sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         watch:
           list-mode: lax
@@ -69,7 +119,7 @@ linters:
         desk:
           list-mode: lax
           files: ["**/internal/desk/**", "!$test"]
-          allow: [sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/notify, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         gate:
           list-mode: lax

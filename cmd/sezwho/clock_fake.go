@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,12 +20,24 @@ var (
 
 // A shift is time that has passed. A step is only the wall clock being set. A time to be at stops it.
 func shifted() time.Time {
+	if at, _, ok := dial(); ok {
+		return at
+	}
 	step, _ := time.ParseDuration(os.Getenv("SEZWHO_CLOCK_STEP"))
 	from, err := time.Parse(time.RFC3339Nano, os.Getenv("SEZWHO_CLOCK_AT"))
 	if err != nil {
 		from = time.Now()
 	}
 	return from.Add(shift() + step + jumped)
+}
+
+// dial reads a clock that a test turns while sezwho runs: a file with the time, and how long the machine has been up.
+func dial() (at time.Time, up time.Duration, ok bool) {
+	text, err := os.ReadFile(os.Getenv("SEZWHO_CLOCK_FILE"))
+	wall, uptime, _ := strings.Cut(string(text), " ")
+	at, _ = time.Parse(time.RFC3339Nano, wall)
+	up, _ = time.ParseDuration(uptime)
+	return at, up, err == nil
 }
 
 func shift() time.Duration {
@@ -34,6 +47,9 @@ func shift() time.Duration {
 
 func boot() (string, time.Duration) {
 	id, up := proc.Boot()
+	if _, dialled, ok := dial(); ok {
+		up = dialled
+	}
 	return id + os.Getenv("SEZWHO_CLOCK_BOOT"), up + shift()
 }
 
@@ -43,7 +59,13 @@ func now() time.Time {
 	return shifted()
 }
 
-func sleepUntil(_ context.Context, at time.Time) {
+func sleepUntil(ctx context.Context, at time.Time) {
+	if _, _, ok := dial(); ok {
+		for ctx.Err() == nil && now().Before(at) {
+			time.Sleep(2 * time.Millisecond)
+		}
+		return
+	}
 	jumping.Lock()
 	defer jumping.Unlock()
 	jumped += max(0, at.Sub(shifted()))

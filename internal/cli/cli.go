@@ -100,6 +100,7 @@ const (
 	groupTasks  = "tasks"
 	groupAsks   = "asks"
 	groupAgents = "agents"
+	groupAlone  = "alone"
 	groupGates  = "gates"
 	groupSetup  = "setup"
 )
@@ -130,13 +131,14 @@ config, 3 refused, 4 stopped, 5 could not tell.`,
 		id, title string
 		commands  []*cobra.Command
 	}{
-		{groupWork, "Get work done:", []*cobra.Command{a.do(), a.run(), a.apply(), a.accept(), a.reject(), a.retry(), a.merge()}},
+		{groupWork, "Get work done:", []*cobra.Command{a.do(), a.run(), a.apply(), a.triage(), a.accept(), a.reject(), a.retry(), a.merge()}},
 		{groupLook, "Look:", []*cobra.Command{a.statusCommand(), a.list(), a.ready(), a.show(), a.diff(), a.runs(), a.log(), a.cost(), a.alarms(), a.sweep(), a.coverage()}},
 		{groupTasks, "Keep tasks:", []*cobra.Command{a.add(), a.edit(), a.note(), a.hold(), a.cancel(), a.reply()}},
 		{groupAsks, "Keep track of what people ask their agents:", []*cobra.Command{a.audit(), a.messages(), a.queue(), a.split(), a.join(), a.reclassify(), a.infer(), a.forget()}},
 		{groupAgents, "For agents, and people who do a task themselves:", []*cobra.Command{a.prime(), a.take(), a.claim(), a.reviewCommand(), a.dispute(), a.ask(), a.send(), a.mail()}},
-		{groupGates, "Stop, check, and let work out:", []*cobra.Command{a.stop(), a.resume(), a.check(), a.prove(), a.tick(), a.publish(), a.gate(), a.settle()}},
-		{groupSetup, "Set up:", []*cobra.Command{a.demo(), a.init(), a.hooks(), a.hook(), a.ledger()}},
+		{groupAlone, "Leave it running:", []*cobra.Command{a.serve(), a.tick(), a.schedules(), a.wake(), a.followUp(), a.inbox(), a.replyToItem(), a.job(), a.snapshot(), a.tidy()}},
+		{groupGates, "Stop, check, and let work out:", []*cobra.Command{a.stop(), a.resume(), a.check(), a.prove(), a.publish(), a.gate(), a.settle()}},
+		{groupSetup, "Set up:", []*cobra.Command{a.demo(), a.init(), a.doctor(), a.hooks(), a.hook(), a.mcp(), a.token(), a.ledger()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.id, Title: group.title})
 		for _, command := range group.commands {

@@ -54,6 +54,12 @@ type Config struct {
 	Services map[string]model.Service
 	// UncheckedPaths need no checks before a commit. Nil means the defaults.
 	UncheckedPaths []string
+
+	Schedules map[model.ScheduleName]Schedule
+	Inboxes   map[model.InboxName]Inbox
+	Alarms    Alarms
+	// Commands are what a profile may be granted, by name.
+	Commands map[string]string
 }
 
 // Check is a project-wide check.

@@ -43,7 +43,7 @@ func (d *decoder) config(root ast.Node) Config {
 		return c
 	}
 	var links profileLinks
-	var checks value
+	var checks, schedules, inboxes value
 	lines := d.readKeys("", mapping, []key{
 		{"agent", into(&c.Agent, d.word)},
 		{"agent_cmd", into(&c.AgentCmd, d.command)},
@@ -71,7 +71,17 @@ func (d *decoder) config(root ast.Node) Config {
 		{"unchecked_paths", into(&c.UncheckedPaths, d.globsOrNone)},
 		{"services", func(v value) { c.Services = d.services(v) }},
 		{"checks", later(&checks)},
+		{"commands", func(v value) { c.Commands = d.commands(v) }},
+		{"alarms", func(v value) { c.Alarms = d.alarms(v) }},
+		{"schedules", later(&schedules)},
+		{"inboxes", later(&inboxes)},
 	})
+	if schedules.node != nil {
+		c.Schedules = d.schedules(schedules, &c)
+	}
+	if inboxes.node != nil {
+		c.Inboxes = d.inboxes(inboxes, &c)
+	}
 	if checks.node != nil {
 		c.Checks = d.checks(checks, c.Services)
 	}

@@ -40,6 +40,8 @@ type Draft struct {
 	Due   time.Time
 	Agent string
 	Terms model.Terms
+	// Queued lets serve and tick start an agent on it.
+	Queued bool
 }
 
 // Propose returns the task that Add would make, and stores nothing.
@@ -49,7 +51,7 @@ func (d *Desk) Propose(ctx context.Context, draft Draft) (*model.Task, error) {
 		return nil, err
 	}
 	task := &model.Task{Kind: cmp.Or(draft.Kind, model.PlainTask), Title: cmp.Or(titleOf(draft.Title), titleOf(spec.Text)), Spec: spec,
-		Priority: draft.Priority, Labels: draft.Labels, Due: draft.Due, Agent: draft.Agent, Terms: draft.Terms}
+		Priority: draft.Priority, Labels: draft.Labels, Due: draft.Due, Agent: draft.Agent, Terms: draft.Terms, Queued: draft.Queued}
 	if task.After, err = resolve(ctx, d.Ledger.View, draft.After); err != nil {
 		return nil, err
 	}
@@ -76,7 +78,7 @@ func (d *Desk) Add(ctx context.Context, draft Draft) (*model.Task, error) {
 			return err
 		}
 		return tx.Append(ctx, d.Actor, task.ID.Subject(), model.Added{TaskKind: task.Kind, Title: task.Title, Spec: task.Spec,
-			Origin: task.Origin, Priority: task.Priority, Labels: task.Labels, After: task.After, Due: task.Due, Agent: task.Agent, Terms: task.Terms})
+			Origin: task.Origin, Priority: task.Priority, Labels: task.Labels, After: task.After, Due: task.Due, Agent: task.Agent, Terms: task.Terms, Queued: task.Queued})
 	})
 	if err != nil {
 		return nil, err

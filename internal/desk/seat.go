@@ -22,6 +22,7 @@ type Seat struct {
 	Snapshot  func(context.Context) (model.OID, error)
 	// Offline is set if the agent's sandbox has no network.
 	Offline bool
+	Grants  []model.Grant
 
 	busy    sync.Mutex
 	closed  bool

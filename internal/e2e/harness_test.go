@@ -36,7 +36,12 @@ func TestMain(m *testing.M) {
 	dir, mkErr := os.MkdirTemp("", "sezwho-e2e-")
 	if err == nil && mkErr == nil {
 		binary = filepath.Join(dir, "sezwho")
-		err = errors.Join(build(binary, false), build(binary+racedSuffix, raceEnabled()), os.Setenv(binaryVariable, binary))
+		err = errors.Join(build(binary, false), os.Setenv(binaryVariable, binary))
+		if raceEnabled() {
+			err = errors.Join(err, build(binary+racedSuffix, true))
+		} else {
+			err = errors.Join(err, os.Link(binary, binary+racedSuffix))
+		}
 	}
 	if err = errors.Join(err, mkErr); err != nil {
 		fmt.Fprintln(os.Stderr, err)

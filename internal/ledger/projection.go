@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -43,7 +44,8 @@ func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []mo
 		run := &model.Run{ID: model.RunID(id)}
 		doc, err := advance("runs", run)
 		if err == nil {
-			_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?)`, id, run.Task, run.Position, doc, run.LaunchedAt.UnixMilli())
+			_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, nullif(?, ''))`,
+				id, run.Task, run.Position, doc, run.LaunchedAt.UnixMilli(), cmp.Or(run.Wake, &model.Wake{}).Schedule)
 		}
 		return err
 	case model.ProjectNoun:
@@ -91,7 +93,15 @@ func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []mo
 		}
 		return err
 	default:
-		return nil
+		record := model.NewRecord(subject)
+		if id = string(subject); record == nil {
+			return nil
+		}
+		doc, err := advance("records", record)
+		if err == nil {
+			_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)`, id, noun, record.Active(), doc)
+		}
+		return err
 	}
 }
 
@@ -121,13 +131,15 @@ func saveTask(ctx context.Context, tx *sql.Tx, t *model.Task, doc string) error 
 	_, err = tx.ExecContext(ctx, `
 		INSERT OR REPLACE INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, nullif(?13, ''), nullif(?14, ''),
 			nullif(?15, ''), nullif(?16, ''), ?17,
-			CASE WHEN ?17 AND ?19 THEN json_remove(?11, '$.judgement', '$.set_aside', '$.landings', '$.claim') END);
+			CASE WHEN ?17 AND ?19 THEN json_remove(?11, '$.judgement', '$.set_aside', '$.landings', '$.claim') END, ?20, ?21, ?22);
 		DELETE FROM checks WHERE task = ?1;
 		INSERT OR IGNORE INTO checks SELECT value, ?1 FROM json_each(?18);
 		DELETE FROM dependencies WHERE task = ?1;
 		INSERT INTO dependencies SELECT ?1, value FROM json_each(?11, '$.after')`,
 		t.ID, t.Kind, t.State, t.Priority, t.Position, t.Runnable() && !t.Held && t.Question == nil, t.Archived, t.Unblocks(), t.Verified(),
-		expires, doc, t.OnBoard(), session, message, t.Slot.Plan, t.Slot.Key, t.Current(), string(checks), t.Judgement != nil)
+		expires, doc, t.OnBoard(), session, message, t.Slot.Plan, t.Slot.Key, t.Current(), string(checks), t.Judgement != nil,
+		sql.NullInt64{Int64: t.Due.UnixMilli(), Valid: !t.Closed() && !t.Due.IsZero()}, t.Queued && !t.Closed(),
+		sql.NullString{String: string(cmp.Or(t.Item, &model.Item{}).Inbox), Valid: !t.Closed() && t.Item != nil})
 	return err
 }
 

@@ -30,7 +30,7 @@ func migrations() []string {
 
 // projectionVersion must change whenever the tables below, or what the fold
 // puts in them, do. They are then rebuilt from the events.
-const projectionVersion = "3"
+const projectionVersion = "4"
 
 const projectionSchema = `
 	DROP TABLE IF EXISTS tasks;
@@ -43,6 +43,7 @@ const projectionSchema = `
 	DROP TABLE IF EXISTS instruments;
 	DROP TABLE IF EXISTS plans;
 	DROP TABLE IF EXISTS mails;
+	DROP TABLE IF EXISTS records;
 	CREATE TABLE tasks (
 		id       TEXT PRIMARY KEY,
 		kind     TEXT NOT NULL,
@@ -64,8 +65,15 @@ const projectionSchema = `
 		key      TEXT COLLATE NOCASE,
 		current  INTEGER NOT NULL,
 		-- The doc less its judgement, if it is current and has one. The observer reads all of these each round.
-		brief    TEXT
+		brief    TEXT,
+		-- These three are unset once it is closed.
+		due      INTEGER,
+		queued   INTEGER NOT NULL,
+		inbox    TEXT
 	);
+	CREATE INDEX tasks_due ON tasks (due, position) WHERE due IS NOT NULL;
+	CREATE INDEX tasks_queued ON tasks (priority, position) WHERE queued;
+	CREATE INDEX tasks_from_inboxes ON tasks (position) WHERE inbox IS NOT NULL;
 	CREATE INDEX tasks_by_plan ON tasks (plan, position) WHERE plan IS NOT NULL;
 	CREATE INDEX tasks_by_key ON tasks (key) WHERE key IS NOT NULL;
 	CREATE INDEX tasks_current ON tasks (position) WHERE current;
@@ -80,7 +88,8 @@ const projectionSchema = `
 	CREATE TABLE dependencies (task TEXT NOT NULL, prerequisite TEXT NOT NULL, PRIMARY KEY (task, prerequisite)) WITHOUT ROWID;
 	CREATE TABLE runs (id TEXT PRIMARY KEY, task TEXT NOT NULL, position INTEGER NOT NULL, doc TEXT NOT NULL,
 		-- In Unix milliseconds.
-		launched INTEGER NOT NULL);
+		launched INTEGER NOT NULL, schedule TEXT);
+	CREATE INDEX runs_by_schedule ON runs (schedule, position) WHERE schedule IS NOT NULL;
 	CREATE INDEX runs_by_head ON runs (doc ->> '$.base.head');
 	CREATE INDEX runs_by_launch ON runs (launched);
 	CREATE INDEX runs_by_task ON runs (task, position);
@@ -102,7 +111,9 @@ const projectionSchema = `
 	CREATE TABLE plans (id TEXT PRIMARY KEY, started INTEGER NOT NULL, unreleased INTEGER NOT NULL, settings TEXT NOT NULL, doc TEXT NOT NULL);
 	CREATE TABLE mails (id TEXT PRIMARY KEY, reader TEXT NOT NULL COLLATE NOCASE, task TEXT NOT NULL, topic TEXT NOT NULL,
 		unread INTEGER NOT NULL, position INTEGER NOT NULL, doc TEXT NOT NULL);
-	CREATE INDEX mails_by_position ON mails (position);`
+	CREATE INDEX mails_by_position ON mails (position);
+	CREATE TABLE records (id TEXT PRIMARY KEY, noun TEXT NOT NULL, active INTEGER NOT NULL, doc TEXT NOT NULL);
+	CREATE INDEX records_by_noun ON records (noun, active, id);`
 
 func (l *Ledger) migrate(ctx context.Context) error {
 	if _, current, err := l.version(ctx); err != nil || current {

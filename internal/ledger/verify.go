@@ -109,7 +109,9 @@ func matchesRebuild(ctx context.Context, tx *sql.Tx) (bool, error) {
 			err := rows.Scan(&row)
 			sum.Write(row)
 			return err
-		}, `SELECT json_array(id, kind, state, priority, position, free, archived, unblocks, verified, expires, doc, on_board, session, message, plan, key, current, brief) FROM tasks
+		}, `SELECT json_array(id, kind, state, priority, position, free, archived, unblocks, verified, expires, doc, on_board, session, message, plan, key, current, brief,
+				due, queued, inbox) FROM tasks
+			UNION ALL SELECT json_array(id, noun, active, doc) FROM records
 			UNION ALL SELECT json_array(identity, task) FROM checks
 			UNION ALL SELECT json_array(id, doc) FROM instruments
 			UNION ALL SELECT json_array(id, started, unreleased, settings, doc) FROM plans
@@ -117,7 +119,7 @@ func matchesRebuild(ctx context.Context, tx *sql.Tx) (bool, error) {
 			UNION ALL SELECT json_array(id, agent, session, turn, hash, line, human, attested, at, position, doc) FROM messages
 			UNION ALL SELECT json_array(id, standing, doc) FROM alarms
 			UNION ALL SELECT json_array(task, prerequisite) FROM dependencies
-			UNION ALL SELECT json_array(id, task, position, doc, launched) FROM runs
+			UNION ALL SELECT json_array(id, task, position, doc, launched, schedule) FROM runs
 			UNION ALL SELECT json_array(id, doc) FROM project ORDER BY 1`)
 		return string(sum.Sum(nil)), err
 	}

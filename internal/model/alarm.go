@@ -13,8 +13,8 @@ func (id AlarmID) Subject() Subject { return AlarmNoun.Subject(string(id)) }
 
 // Alarm is a condition that needs a person, until it ends.
 type Alarm struct {
-	ID        AlarmID    `json:"id"`
-	Text      string     `json:"text"`
+	ID AlarmID `json:"id"`
+	Raised
 	Standing  bool       `json:"standing"`
 	RaisedAt  time.Time  `json:"raised_at"`
 	Conflicts []Conflict `json:"conflicts,omitempty"`
@@ -33,7 +33,21 @@ func (a *Alarm) Fold(e Event) error {
 // Raised starts an alarm, or gives a standing one new words.
 type Raised struct {
 	Text string `json:"text"`
+	// Level is empty for Alarming.
+	Level Level `json:"level,omitempty"`
+	// Task is the one that it is about, if any.
+	Task TaskID `json:"task,omitempty"`
 }
+
+// Level is how loud an alarm is. All are sent to the operator.
+type Level string
+
+// Only Alarming makes a command exit 1. A Notice is not repeated after each command, and its end is not announced.
+const (
+	Alarming Level = ""
+	Warning  Level = "warning"
+	Notice   Level = "notice"
+)
 
 // Kind implements Body.
 func (Raised) Kind() EventKind { return "alarm.raised" }
@@ -45,7 +59,7 @@ func (b Raised) apply(a *Alarm, e Event) error {
 	if !a.Standing {
 		a.RaisedAt = e.Time
 	}
-	a.Text, a.Standing = b.Text, true
+	a.Raised, a.Standing = b, true
 	return nil
 }
 

@@ -22,6 +22,8 @@ type Profile struct {
 	// Budget bounds one run. Its time overrides the project's timeout.
 	Budget Allowance `json:"budget,omitzero"`
 	Price  *Price    `json:"price,omitempty"`
+	// Grants say what its runs may ask of sezwho, beyond their own task.
+	Grants []Grant `json:"grants,omitempty"`
 	// Subscription is what the operator is charged, in USD a month.
 	Subscription *float64 `json:"subscription,omitempty"`
 }

@@ -83,6 +83,8 @@ type RunStarted struct {
 	Command string `json:"command,omitempty"`
 	// Sandbox is what confined the agent.
 	Sandbox Sandbox `json:"sandbox"`
+	// Wake is set, and Task empty, for a scheduled run.
+	Wake *Wake `json:"wake,omitempty"`
 }
 
 // Duty is the one thing that a run is for.
@@ -93,6 +95,7 @@ const (
 	Working      Duty = ""
 	Reviewing    Duty = "review"
 	WritingTests Duty = "tests"
+	Waking       Duty = "wake"
 )
 
 // Sandbox names a way of confining a run.

@@ -88,6 +88,8 @@ type Task struct {
 	Reminded  bool      `json:"reminded,omitempty"`
 	Forgotten bool      `json:"forgotten,omitempty"`
 	Question  *Question `json:"question,omitempty"`
+	// Item is set for a task that an inbox made.
+	Item *Item `json:"item,omitempty"`
 
 	State  State  `json:"state"`
 	Reason Reason `json:"reason,omitempty"`

@@ -20,6 +20,9 @@ type Added struct {
 	Source   *Source   `json:"source,omitempty"`
 	Slot     Slot      `json:"slot,omitzero"`
 	Terms    Terms     `json:"terms,omitzero"`
+	Item     *Item     `json:"item,omitempty"`
+	// Queued lets serve and tick start an agent on it.
+	Queued bool `json:"queued,omitempty"`
 }
 
 // Kind implements Body.
@@ -32,7 +35,7 @@ func (b Added) apply(t *Task, e Event) error {
 	t.Kind, t.Title, t.Spec, t.Origin, t.Priority, t.Due = b.TaskKind, b.Title, b.Spec, b.Origin, b.Priority, b.Due
 	t.Labels, t.After = amend(nil, b.Labels, nil), amend(nil, b.After, nil)
 	t.Agent, t.Source, t.Revision, t.Position, t.AddedAt = b.Agent, b.Source, 1, e.Lamport, e.Time
-	t.Slot, t.Terms = b.Slot, b.Terms
+	t.Slot, t.Terms, t.Item, t.Queued = b.Slot, b.Terms, b.Item, b.Queued
 	t.move(Open, "", e)
 	return nil
 }

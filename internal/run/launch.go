@@ -110,7 +110,7 @@ func (r *runner) launch(ctx context.Context, id model.RunID, workspace *project.
 		return model.Report{}, err
 	}
 	program := r.worker.Program
-	seat := &desk.Seat{Case: r.c, Run: id, Lease: r.presence.Lease, Agent: program.Name(), Duty: r.duty, Workspace: workspace.Dir, Offline: r.worker.Profile.NoNetwork,
+	seat := &desk.Seat{Case: r.c, Run: id, Lease: r.presence.Lease, Agent: program.Name(), Duty: r.duty, Workspace: workspace.Dir, Offline: r.worker.Profile.NoNetwork, Grants: r.worker.Profile.Grants,
 		Snapshot: func(ctx context.Context) (model.OID, error) {
 			return workspace.Snapshot(ctx, r.base.Commit, "Claim in run "+string(id), workspace.Ready.Owns)
 		}}

@@ -40,6 +40,9 @@ func ServeSeat(ctx context.Context, seat *desk.Seat, socket string) (env []strin
 	routes.Handle("POST /run/ask", handle(token, seat.Ask))
 	routes.Handle("POST /run/dispute", handle(token, seat.Dispute))
 	routes.Handle("POST /run/send", handle(token, seat.Send))
+	wakeRoutes(routes, token, seat)
+	replyRoutes(routes, token, seat)
+	jobRoutes(routes, token, seat)
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = server.Serve(listener) }()
 	env = []string{socketVariable + "=" + socket, tokenVariable + "=" + token, workspaceVariable + "=" + seat.Workspace}

@@ -1,0 +1,9 @@
+package web
+
+import (
+	"net/http"
+
+	"sezwho/internal/desk"
+)
+
+func jobRoutes(*http.ServeMux, string, *desk.Seat) {}
