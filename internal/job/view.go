@@ -1,0 +1,90 @@
+package job
+
+import (
+	"context"
+	"time"
+
+	"sezwho/internal/desk"
+	"sezwho/internal/ledger"
+	"sezwho/internal/model"
+)
+
+// View is a job as it was when last checked.
+type View struct {
+	Name    model.JobName `json:"name"`
+	Spec    model.JobSpec `json:"spec"`
+	AddedAt time.Time     `json:"added_at"`
+	Report
+	// Stale means that nothing has checked the job lately. Its state and verdict are then unknown.
+	Stale bool `json:"stale"`
+}
+
+// Report is what one check found.
+type Report struct {
+	CheckedAt *time.Time     `json:"checked_at"`
+	State     model.JobState `json:"state"`
+	Verdict   model.Verdict  `json:"verdict"`
+	// Faults say why the verdict is not pass. Notes are worth knowing, and decide nothing.
+	Faults []string `json:"faults"`
+	Notes  []string `json:"notes"`
+	Signs  []Sign   `json:"signs"`
+	Step   *int64   `json:"step"`
+	// AdvancedAt is when the step last changed.
+	AdvancedAt *time.Time `json:"advanced_at"`
+	// Rate is in steps a second.
+	Rate   *float64   `json:"steps_per_second"`
+	ETA    *time.Time `json:"eta"`
+	Curves []Curve    `json:"curves"`
+}
+
+// Sign is one sign of life: the process, the tmux session or a GPU.
+type Sign struct {
+	Verdict model.Verdict `json:"verdict"`
+	Text    string        `json:"text"`
+}
+
+// Curve is one metric.
+type Curve struct {
+	Key string `json:"key"`
+	// Last is the newest reading.
+	Last *Reading `json:"last"`
+	// Verdict is null while the metric is finite and has no band to be held to.
+	Verdict model.Verdict `json:"verdict"`
+	// Text gives the reading and its band in numbers.
+	Text string `json:"text"`
+	// Samples are the finite readings by step, thinned to a few hundred.
+	Samples []Point `json:"samples"`
+	// Band is the expected range by step, with straight lines between its points.
+	Band []Bound `json:"band"`
+}
+
+// Reading is a metric's value at a step.
+type Reading struct {
+	Step int64 `json:"step"`
+	// Value is null if it is not finite, and Text then says NaN, +Inf or -Inf.
+	Value *float64 `json:"value"`
+	Text  string   `json:"text"`
+}
+
+// Point is a finite reading.
+type Point struct {
+	Step  int64   `json:"step"`
+	Value float64 `json:"value"`
+}
+
+// Bound is the band at one step.
+type Bound struct {
+	Step int64   `json:"step"`
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+}
+
+// List returns the jobs that have not ended, by name. It reads only what is saved, and reaches no host.
+func List(ctx context.Context, d *desk.Desk) ([]View, error) {
+	jobs, err := ledger.Records[model.Job](ctx, d.Ledger.View, model.JobNoun, false)
+	views := make([]View, len(jobs))
+	for i, j := range jobs {
+		views[i] = View{Name: j.Name, Spec: j.Spec, AddedAt: j.AddedAt, Report: Report{State: j.State, Verdict: j.Verdict, Step: j.Step}}
+	}
+	return views, err
+}
