@@ -43,15 +43,7 @@ func (s *Seat) Close() {
 // Show returns the run's task, less what it is judged by unseen and what the observer has found.
 func (s *Seat) Show(ctx context.Context) (TaskView, error) {
 	view, err := s.desk().Show(ctx, s.Case.Task.ID)
-	view.Hidden, view.Evidence, view.Tests = nil, nil, nil
-	for i, c := range view.Checks {
-		view.Checks[i] = CheckView{Check: model.Check{Name: c.Name, Run: c.Run, Dir: c.Dir, Timeout: c.Timeout}}
-	}
-	for i := range view.Reviews {
-		view.Reviews[i].Checks = ""
-	}
-	view.Runs = slices.DeleteFunc(view.Runs, func(r RunView) bool { return r.Duty == model.WritingTests })
-	return view, err
+	return view.unjudged(), err
 }
 
 // Note adds a note to the run's task.
