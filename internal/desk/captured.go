@@ -48,7 +48,7 @@ func (d *Desk) source(ctx context.Context, t *model.Task) (*SourceView, error) {
 
 // Title is a task's title for showing on this machine, where the private store can fill in for a stand-in.
 func (d *Desk) Title(t *model.Task) string {
-	if t.Source != nil && t.Source.Untitled {
+	if t.Source != nil && t.Source.Untitled && !d.Discreet {
 		if text, kept := d.CapturedText(t); kept {
 			return redact.Excerpt(text)
 		}

@@ -283,7 +283,7 @@ func (d *Desk) Show(ctx context.Context, id model.TaskID) (TaskView, error) {
 		return TaskView{}, err
 	}
 	v := views[0]
-	if text, kept := d.CapturedText(task); kept {
+	if text, kept := d.CapturedText(task); kept && !d.Discreet {
 		v.Text = text
 	}
 	runs, err := d.Ledger.RunsOf(ctx, task.ID)

@@ -39,7 +39,7 @@ func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []mo
 		if err != nil || !task.Exists() {
 			return err
 		}
-		return saveTask(ctx, tx, task, doc)
+		return cmp.Or(saveTask(ctx, tx, task, doc), saveListing(ctx, tx, task))
 	case model.RunNoun:
 		run := &model.Run{ID: model.RunID(id)}
 		doc, err := advance("runs", run)

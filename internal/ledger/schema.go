@@ -34,6 +34,7 @@ const projectionVersion = "4"
 
 const projectionSchema = `
 	DROP TABLE IF EXISTS tasks;
+	DROP TABLE IF EXISTS listing;
 	DROP TABLE IF EXISTS dependencies;
 	DROP TABLE IF EXISTS runs;
 	DROP TABLE IF EXISTS project;
@@ -85,6 +86,12 @@ const projectionSchema = `
 	CREATE INDEX tasks_by_claim ON tasks (doc ->> '$.claim.head') WHERE doc ->> '$.claim.head' IS NOT NULL;
 	CREATE INDEX tasks_verified ON tasks (position) WHERE verified;
 	CREATE INDEX tasks_expiring ON tasks (expires) WHERE expires IS NOT NULL;
+	-- What paged lists filter and search, apart from the docs so that a scan is short.
+	CREATE TABLE listing (position INTEGER NOT NULL, id TEXT NOT NULL UNIQUE, priority INTEGER NOT NULL, state TEXT NOT NULL, kind TEXT NOT NULL,
+		on_board INTEGER NOT NULL, archived INTEGER NOT NULL, plan TEXT NOT NULL COLLATE NOCASE, owner TEXT NOT NULL COLLATE NOCASE,
+		labels TEXT NOT NULL, words TEXT NOT NULL, PRIMARY KEY (position, id)) WITHOUT ROWID;
+	CREATE INDEX listing_by_state ON listing (state, position, id);
+	CREATE INDEX listing_by_priority ON listing (priority, position, id);
 	CREATE TABLE dependencies (task TEXT NOT NULL, prerequisite TEXT NOT NULL, PRIMARY KEY (task, prerequisite)) WITHOUT ROWID;
 	CREATE TABLE runs (id TEXT PRIMARY KEY, task TEXT NOT NULL, position INTEGER NOT NULL, doc TEXT NOT NULL,
 		-- In Unix milliseconds.

@@ -29,6 +29,8 @@ type Project struct {
 	Now  func() time.Time
 	// Voice reaches the operator while an operation is under way.
 	Voice Voice
+	// Discreet keeps the private store out of what is shown, for a caller who may not read it.
+	Discreet bool
 
 	// host is the real checkout, in a project that stands Apart.
 	host string

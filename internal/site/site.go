@@ -19,17 +19,24 @@ const (
 	Operator Role = "operator"
 )
 
+// Roles lists every role.
+func Roles() []Role { return []Role{Viewer, Agent, Reviewer, Operator} }
+
 // Visit is one request by a caller who has been let in.
 type Visit struct {
 	// Desk acts in the caller's name.
 	Desk *desk.Desk
 	Name string
 	Role Role
-	// Base starts the path of every route of this project. It is empty for the one that is being served.
+	// Private is set for the operator, calling from this machine. Others get no captured text, no brief and only redacted logs.
+	// The Desk's views already heed it.
+	Private bool
+	// Base starts the path of every route of this project, and so every link, form and redirect but those to /assets/.
+	// A browser on this machine has one even for the project that is being served. The request's own path comes without it.
 	Base string
 	// Projects has all that this server shows.
 	Projects []Project
-	// CSRF goes in every form, as the field csrf.
+	// CSRF goes in every form, as the field csrf, or in the header X-CSRF-Token. A form that posts to /sign-out ends the session.
 	CSRF string
 	// Await returns the ledger's position once that is past the one given, or an error when ctx ends. All callers share one watcher.
 	Await func(ctx context.Context, position int64) (int64, error)
