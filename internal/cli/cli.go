@@ -165,19 +165,6 @@ func answer[T any](a *app, value T, render func()) error {
 	return encoder.Encode(value)
 }
 
-// mentionStanding ends every summary, since a STOP left on looks just like a quiet night.
-func (a *app) mentionStanding() {
-	to := a.out
-	replace(a.json, &to, a.errs)
-	if a.stopped != nil {
-		to.Text(screen.Red.Strong(), a.stopped.Error())
-	}
-	for _, alarm := range a.standing {
-		a.errs.Text(screen.Red, "Alarm: "+alarm.Text)
-	}
-	a.stopped, a.standing = nil, nil
-}
-
 // confirm answers a change to one task with a sentence that has its id.
 func (a *app) confirm(ctx context.Context, d *desk.Desk, task *model.Task, err error, sentence string) error {
 	if err != nil {

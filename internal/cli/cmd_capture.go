@@ -28,32 +28,6 @@ func (a *app) watching(act action) action {
 	}
 }
 
-func (a *app) alarms() *cobra.Command {
-	return &cobra.Command{
-		Use:   "alarms",
-		Short: "List what needs a person",
-		Long: `List the alarms that stand, and exit 1 if there is any. An alarm clears itself
-when its cause has gone.`,
-		Example: `  sezwho alarms || notify-send "sezwho needs you"`,
-		Args:    wants(0, 0, "no arguments"),
-		RunE: a.atDesk(a.watching(func(context.Context, *desk.Desk, []string) error {
-			alarms := append([]*model.Alarm{}, a.standing...)
-			if a.standing = nil; len(alarms) > 0 {
-				a.raise(exitFailed)
-			}
-			return answer(a, alarms, func() {
-				for _, alarm := range alarms {
-					a.out.Line(screen.Red.Strong().Of("! "+string(alarm.ID)), screen.Dim.Of("  since "+a.when(alarm.RaisedAt)))
-					a.field("", alarm.Text)
-				}
-				if len(alarms) == 0 {
-					a.out.Text(screen.Plain, "No alarms.")
-				}
-			})
-		})),
-	}
-}
-
 func (a *app) prime() *cobra.Command {
 	return &cobra.Command{
 		Use:   "prime",

@@ -78,6 +78,7 @@ func defaults() Config {
 		Lease:        model.Duration(4 * time.Hour),
 		SetupTimeout: model.Duration(15 * time.Minute),
 
+		Alarms:        defaultAlarms(),
 		ReviewTimeout: model.Duration(8 * time.Minute),
 		Observer:      model.ObserverTimes{Every: model.Duration(40 * time.Second), Grace: model.Duration(150 * time.Second), Idle: model.Duration(4 * time.Minute)},
 	}

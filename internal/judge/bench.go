@@ -36,7 +36,7 @@ type Bench struct {
 
 // NewBench returns a bench whose checks leave their output in the logs of id.
 func NewBench(p *project.Project, scope proc.Scope, id string) *Bench {
-	return &Bench{Project: p, Setting: project.Setting{Scope: scope, Env: proc.Environ(), Logs: project.Logs(id)}}
+	return &Bench{Project: p, Setting: project.Setting{Scope: scope, Env: p.Environ(), Logs: project.Logs(id)}}
 }
 
 // Close gives the bench's copy back.

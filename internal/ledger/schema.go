@@ -30,7 +30,7 @@ func migrations() []string {
 
 // projectionVersion must change whenever the tables below, or what the fold
 // puts in them, do. They are then rebuilt from the events.
-const projectionVersion = "4"
+const projectionVersion = "5"
 
 const projectionSchema = `
 	DROP TABLE IF EXISTS tasks;
@@ -112,6 +112,7 @@ const projectionSchema = `
 	CREATE INDEX messages_by_agent ON messages (agent, attested, at);
 	CREATE INDEX messages_by_time ON messages (at);
 	CREATE TABLE alarms (id TEXT PRIMARY KEY, standing INTEGER NOT NULL, doc TEXT NOT NULL);
+	CREATE INDEX alarms_standing ON alarms (doc ->> '$.raised_at', id) WHERE standing;
 	CREATE TABLE checks (identity TEXT NOT NULL, task TEXT NOT NULL, PRIMARY KEY (identity, task)) WITHOUT ROWID;
 	CREATE INDEX checks_by_task ON checks (task);
 	CREATE TABLE instruments (id TEXT PRIMARY KEY, doc TEXT NOT NULL);

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"strings"
+	"time"
+)
 
 // AlarmNoun is the subject of a condition that needs a person.
 const AlarmNoun Noun = "alarm"
@@ -32,11 +36,18 @@ func (a *Alarm) Fold(e Event) error {
 
 // Raised starts an alarm, or gives a standing one new words.
 type Raised struct {
-	Text string `json:"text"`
-	// Level is empty for Alarming.
-	Level Level `json:"level,omitempty"`
+	Text  string `json:"text"`
+	Level Level  `json:"level"`
 	// Task is the one that it is about, if any.
 	Task TaskID `json:"task,omitempty"`
+}
+
+// WithTask is the text, with the task's id unless it has that already.
+func (b Raised) WithTask() string {
+	if strings.Contains(b.Text, string(b.Task)) {
+		return b.Text
+	}
+	return "task " + string(b.Task) + ": " + b.Text
 }
 
 // Level is how loud an alarm is. All are sent to the operator.
@@ -48,6 +59,28 @@ const (
 	Warning  Level = "warning"
 	Notice   Level = "notice"
 )
+
+const alarming = "alarm"
+
+// String spells out Alarming, which is the zero value so that nothing is quiet by oversight.
+func (l Level) String() string { return cmp.Or(string(l), alarming) }
+
+// Label is the level as the first word of a sentence.
+func (l Level) Label() string { return strings.ToUpper(l.String()[:1]) + l.String()[1:] }
+
+// Loudness orders levels. One from a newer release counts as Alarming.
+func (l Level) Loudness() int { return map[Level]int{Warning: -1, Notice: -2}[l] }
+
+// MarshalText implements encoding.TextMarshaler.
+func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (l *Level) UnmarshalText(text []byte) error {
+	if *l = Level(text); *l == alarming {
+		*l = Alarming
+	}
+	return nil
+}
 
 // Kind implements Body.
 func (Raised) Kind() EventKind { return "alarm.raised" }
