@@ -206,8 +206,24 @@ func (g *Guest) act(ctx context.Context, id model.TaskID, change func(task *mode
 // Take leases a task, or renews the guest's lease on it. Call it on the result of In.
 func (g *Guest) Take(ctx context.Context, id model.TaskID) (TaskView, error) {
 	return g.act(ctx, id, func(task *model.Task, name string) (*model.Task, error) {
-		if task.State == model.InHand {
+		// The desk's own refusals tell the operator how to lift them, which is not for an agent to try.
+		why := ""
+		switch blockers, err := g.desk.Ledger.Blockers(ctx, task.ID); {
+		case err != nil:
+			return nil, err
+		case task.Question != nil:
+			why = "waits for the operator's answer"
+		case task.State == model.InHand:
 			return g.desk.Renew(ctx, task.ID, name, 0)
+		case task.State != model.Open:
+			why = "is " + string(task.State)
+		case task.Held:
+			why = "is on hold"
+		case len(blockers) > 0:
+			why = "comes after task " + string(blockers[0])
+		}
+		if why != "" {
+			return nil, model.Refusal(fmt.Sprintf("task %s %s, so it cannot be taken: take one that is ready", task.Name(), why))
 		}
 		return g.desk.Take(ctx, task.ID, name, 0)
 	})
