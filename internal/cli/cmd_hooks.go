@@ -58,6 +58,7 @@ the checks of the default tier. They are installed only by name.
 Your other settings and hooks stay as they are.`,
 		Example: `  sezwho hooks install
   sezwho hooks install claude codex --user
+  sezwho hooks install --mcp
   sezwho hooks install git
   sezwho hooks uninstall`,
 	}, "install or uninstall")
@@ -76,6 +77,10 @@ func (a *app) hooksCommand(verb hooksVerb) *cobra.Command {
 		Example: fmt.Sprintf("  sezwho hooks %[1]s\n  sezwho hooks %[1]s claude --user\n  sezwho hooks %[1]s git", verb.name),
 	}
 	user := c.Flags().Bool("user", false, "for all your projects, in the agents' own settings")
+	var tools bool
+	if verb.installs {
+		c.Flags().BoolVar(&tools, "mcp", false, "also give the agents sezwho's commands as MCP tools")
+	}
 	c.RunE = func(c *cobra.Command, args []string) (err error) {
 		var names []string
 		for _, arg := range args {
@@ -88,8 +93,10 @@ func (a *app) hooksCommand(verb hooksVerb) *cobra.Command {
 		withGit := slices.Contains(names, gitTarget)
 		if withGit && *user {
 			return model.Misuse("git's hooks belong to one repository: leave out --user")
+		} else if withGit && tools && len(names) == 1 {
+			return model.Misuse("--mcp is for agents, and git is none: leave it out, or name an agent too")
 		}
-		place := hookup.Place{Env: a.Env}
+		place := hookup.Place{Env: a.Env, MCP: tools}
 		if place.Home, err = project.Home(a.Env); err != nil {
 			return err
 		}

@@ -9,6 +9,8 @@ type call struct {
 	Program string `json:"program"`
 	// Home is SEZWHO_HOME, where that is not the default.
 	Home string `json:"home,omitempty"`
+	// MCP is set if the agent is given sezwho's tools too.
+	MCP bool `json:"mcp,omitempty"`
 }
 
 // mark ends each of our commands, and tells them from anyone else's.

@@ -31,23 +31,26 @@ func checkoutOf(dir string) string {
 }
 
 // excludeLines name the installation's own checkout, as worktrees share the list.
-func (c change) excludeLines() string {
-	_, path := c.files(nil)
-	return "# sezwho's hooks in " + string(compact(c.record.Dir)) + "\n/" + path + "\n"
+func (c change) excludeLines(path string) string {
+	return "# sezwho's hooks in " + string(compact(c.record.Dir)) + "\n" + strings.TrimPrefix(path, c.record.Dir) + "\n"
 }
 
-// exclude has git ignore a file that we made: it names paths on this machine, and is not for teammates.
+// exclude has git ignore the files that we made: they name paths on this machine, and are not for teammates.
 func (c change) exclude(e *edits) error {
-	if c.GitDir == "" || !slices.Contains(c.Made, c.Path) {
-		return nil
+	for _, path := range []string{c.Path, c.ServersFile} {
+		if c.GitDir == "" || !slices.Contains(c.Made, path) || !within(c.record.Dir, path) {
+			continue
+		}
+		c.Exclude = filepath.Join(c.GitDir, "info", "exclude")
+		list, err := e.read(c.Exclude)
+		if err != nil {
+			return err
+		} else if !strings.Contains(list.body, c.excludeLines(path)) {
+			list.body = c.excludeLines(path) + list.body
+			e.put(c.record, c.Exclude, list)
+		}
 	}
-	c.Exclude = filepath.Join(c.GitDir, "info", "exclude")
-	list, err := readText(c.Exclude)
-	if err == nil && !strings.Contains(list.body, c.excludeLines()) {
-		list.body = c.excludeLines() + list.body
-		e.put(c.record, c.Exclude, list)
-	}
-	return err
+	return nil
 }
 
 func (c change) include(e *edits) error {
@@ -56,7 +59,9 @@ func (c change) include(e *edits) error {
 	}
 	list, err := readText(c.Exclude)
 	if err == nil {
-		list.body = strings.Replace(list.body, c.excludeLines(), "", 1)
+		for _, path := range []string{c.Path, c.ServersFile} {
+			list.body = strings.Replace(list.body, c.excludeLines(path), "", 1)
+		}
 		e.put(c.record, c.Exclude, list)
 	}
 	return err

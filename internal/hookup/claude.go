@@ -34,6 +34,15 @@ func (p claude) remove(e *edits, r *record) error {
 	return err
 }
 
+// servers is in Claude Code's own state, since .mcp.json is for a whole team and each must approve it.
+func (claude) servers(env []string, dir string) serverList {
+	list := jsonServers{file: filepath.Join(folder(env, "CLAUDE_CONFIG_DIR", ""), ".claude.json"), keys: []string{"mcpServers"}}
+	if dir != "" {
+		list.keys = []string{"projects", dir, "mcpServers"}
+	}
+	return list
+}
+
 type claudeSettings struct {
 	Disabled    *bool `json:"disableAllHooks"`
 	ManagedOnly bool  `json:"allowManagedHooksOnly"`

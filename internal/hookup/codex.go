@@ -67,6 +67,13 @@ func (p codex) remove(e *edits, r *record) error {
 	return nil
 }
 
+func (codex) servers(env []string, dir string) serverList {
+	if dir == "" {
+		return codexServers(codexConfig(env))
+	}
+	return codexServers(filepath.Join(dir, ".codex", "config.toml"))
+}
+
 // edit changes hooks.json, and returns config.toml with its trust brought into line.
 func (p codex) edit(e *edits, r *record, change func(*edits, program, *record) (*document, error)) (codexSettings, error) {
 	config, configErr := readCodexSettings(r.TrustFile)

@@ -28,6 +28,10 @@ type codexSettings struct {
 			Enabled *bool  `toml:"enabled"`
 		} `toml:"state"`
 	} `toml:"hooks"`
+	Servers map[string]struct {
+		server
+		Tools map[string]struct{} `toml:"tools"`
+	} `toml:"mcp_servers"`
 	ManagedOnly bool `toml:"allow_managed_hooks_only"`
 }
 

@@ -44,8 +44,22 @@ func readText(path string) (text, error) {
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return text{}, unreadable(path, errors.Unwrap(err))
 	}
+	return textOf(data), nil
+}
+
+func textOf(data []byte) text {
 	body := strings.TrimPrefix(string(data), bom)
-	return text{body, string(data[:len(data)-len(body)])}, nil
+	return text{body, string(data[:len(data)-len(body)])}
+}
+
+// read returns a file as the edits so far would leave it.
+func (e *edits) read(path string) (text, error) {
+	for _, staged := range slices.Backward(e.list) {
+		if staged.path == path {
+			return textOf(staged.text), nil
+		}
+	}
+	return readText(path)
 }
 
 func unreadable(path string, cause error) error {

@@ -41,6 +41,15 @@ func (p gemini) remove(e *edits, r *record) error {
 	return err
 }
 
+// servers names the run's token, since Gemini CLI keeps from a server any variable that looks like a secret.
+func (p gemini) servers(env []string, dir string) serverList {
+	file, inProject := p.files(env)
+	if dir != "" {
+		file = filepath.Join(dir, inProject)
+	}
+	return jsonServers{file, []string{"mcpServers"}, map[string]string{"SEZWHO_TOKEN": "${SEZWHO_TOKEN}"}}
+}
+
 type geminiSettings struct {
 	HooksConfig struct {
 		Enabled  *bool

@@ -21,6 +21,8 @@ type program interface {
 	// add and remove stage the edits, and keep in r what it takes to undo them.
 	add(e *edits, r *record, env []string) (notes []string, err error)
 	remove(e *edits, r *record) error
+	// servers is where its MCP servers are listed for a project, or with no dir for the user. It is nil if the hooks' file sees to that.
+	servers(env []string, dir string) serverList
 	// fault says why the installed hooks would not fire in dir.
 	fault(i Installation, env []string, dir string) error
 }

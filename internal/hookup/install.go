@@ -24,6 +24,8 @@ type Place struct {
 	Dir string
 	// GitDir is the git directory that the project's worktrees share, if it has one.
 	GitDir string
+	// MCP has an install register sezwho's tools too. They then stay until the uninstall.
+	MCP bool
 }
 
 // Outcome is what an install or uninstall did for one agent.
@@ -132,8 +134,13 @@ func (place Place) Install(ctx context.Context, agent, self string, now time.Tim
 	return place.change(ctx, agent, func(c change) (Outcome, error) {
 		doubles := c.doubles()
 		if c.Place.Dir != "" && len(doubles) > 0 {
-			return Outcome{Path: doubles[0].Path, Fault: doubles[0].installation().Fault(c.Env, c.from)}, nil
+			out := Outcome{Path: doubles[0].Path, Fault: doubles[0].installation().Fault(c.Env, c.from)}
+			if c.MCP && !doubles[0].Call.MCP {
+				out.Notes = []string{"The MCP tools were not registered. They go with those hooks: sezwho hooks install " + agent + " --user --mcp"}
+			}
+			return out, nil
 		}
+		c.MCP = c.MCP || c.Call.MCP || slices.ContainsFunc(doubles, func(r *record) bool { return r.Call.MCP })
 		out, err := c.install(self, now)
 		for _, r := range doubles {
 			if err == nil {
@@ -154,22 +161,25 @@ func (c change) doubles() []*record {
 
 func (c change) install(self string, now time.Time) (Outcome, error) {
 	c.Call = c.call(self)
+	c.Call.MCP = c.MCP
 	var e edits
 	theirs := exists(c.Path) && c.Since.IsZero()
 	notes, err := c.add(&e, c.record, c.Env)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if err := c.exclude(&e); err != nil {
+	registered, err := c.register(&e)
+	if err = cmp.Or(err, c.exclude(&e)); err != nil {
 		return Outcome{}, err
 	}
+	notes = append(notes, registered...)
 	if theirs && c.GitDir != "" && !strings.Contains(filepath.Base(c.Path), ".local.") {
 		notes = append(notes, "The hooks name paths on this machine: keep them out of your commits, or use --user instead.")
 	}
 	for _, other := range c.others {
 		// Whichever installation is the last to leave a file that they share removes it.
 		for _, made := range other.Made {
-			if c.TrustFile != "" && within(made, c.TrustFile) && !slices.Contains(c.Made, made) {
+			if (within(made, c.TrustFile) || made == c.ServersFile) && !slices.Contains(c.Made, made) {
 				c.Made = append(c.Made, made)
 			}
 		}
@@ -202,6 +212,10 @@ func (place Place) Uninstall(ctx context.Context, agent string) (Outcome, error)
 }
 
 func (c change) uninstall() (Outcome, error) {
+	// This is written first, since the hooks may be in the same file.
+	if err := c.unregister(); err != nil {
+		return Outcome{}, err
+	}
 	var e edits
 	if err := c.remove(&e, c.record); err != nil {
 		return Outcome{}, err

@@ -34,6 +34,8 @@ type record struct {
 	Since     time.Time `json:"since"`
 	Call      call      `json:"call"`
 	TrustFile string    `json:"trust_file,omitempty"`
+	// ServersFile is where the MCP server was registered.
+	ServersFile string `json:"servers_file,omitempty"`
 	// Trusted says that it was sezwho that told Codex to trust the project.
 	Trusted bool `json:"trusted,omitempty"`
 	// Made lists the files and folders that were not there before.

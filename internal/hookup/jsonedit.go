@@ -23,6 +23,10 @@ func readDocument(path string) (*document, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseDocument(path, t)
+}
+
+func parseDocument(path string, t text) (_ *document, err error) {
 	d, source := &document{text: t, unit: "  "}, t.body
 	if blank(source) {
 		source = "{}"

@@ -54,6 +54,8 @@ func (opencode) remove(e *edits, r *record) error {
 	return err
 }
 
+func (opencode) servers([]string, string) serverList { return nil }
+
 func (opencode) fault(i Installation, env []string, dir string) error {
 	now, err := readText(i.Path)
 	set := func(variable string) bool {

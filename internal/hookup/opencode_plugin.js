@@ -2,7 +2,7 @@
 // @ts-check
 import { execFile } from "node:child_process"
 
-/** @type {{program: string, home?: string}} */
+/** @type {{program: string, home?: string, mcp?: boolean}} */
 const sezwho = {"program":"sezwho"}
 
 /**
@@ -67,6 +67,13 @@ export const Sezwho = async ({ client, directory }) => {
   }
 
   return {
+    config: async (config) => {
+      if (!sezwho.mcp) return
+      const environment = sezwho.home ? { SEZWHO_HOME: sezwho.home } : {}
+      config.mcp ??= {}
+      config.mcp.sezwho ??= { type: "local", command: [sezwho.program, "mcp", "--as", "opencode"], environment, timeout: 600_000 }
+    },
+
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const s = await session(sessionID)
       const typed = parts.filter((/** @type {Part} */ part) => part.type === "text" && !part.synthetic)
