@@ -32,8 +32,7 @@ func (a *app) diff() *cobra.Command {
 				return err
 			}
 			if patch.Stat = stat; !a.json {
-				_, err = a.showPatch(ctx, d, patch, 0)
-				return err
+				return a.showPatch(ctx, d, patch)
 			}
 			var text strings.Builder
 			if err := d.Repo.WritePatch(ctx, &text, patch); err != nil {
@@ -50,14 +49,6 @@ func (a *app) diff() *cobra.Command {
 	return c
 }
 
-func patchOf(task desk.TaskView) tree.Patch {
-	patch := tree.Patch{From: task.Work.Base, To: task.Work.Commit}
-	if task.Evidence != nil {
-		patch.First = task.Evidence.Protected
-	}
-	return patch
-}
-
 func findPatch(ctx context.Context, d *desk.Desk, id string) (tree.Patch, error) {
 	if !namesRun(ctx, d, id) {
 		task, err := d.Show(ctx, model.TaskID(id))
@@ -66,7 +57,7 @@ func findPatch(ctx context.Context, d *desk.Desk, id string) (tree.Patch, error)
 		} else if task.Work == nil {
 			return tree.Patch{}, model.Refusal(fmt.Sprintf("task %s has no work to show: sezwho runs %[1]s lists any earlier runs", task.ID))
 		}
-		return patchOf(task), nil
+		return task.Patch(), nil
 	}
 	run, err := d.Ledger.Run(ctx, model.RunID(id))
 	if err != nil {
@@ -77,10 +68,10 @@ func findPatch(ctx context.Context, d *desk.Desk, id string) (tree.Patch, error)
 	return tree.Patch{From: run.Base.Commit, To: run.Snapshot}, nil
 }
 
-// showPatch prints at most that many lines, or with zero all, and returns how many are left.
-func (a *app) showPatch(ctx context.Context, d *desk.Desk, patch tree.Patch, most int) (rest int, err error) {
+func (a *app) showPatch(ctx context.Context, d *desk.Desk, patch tree.Patch) error {
 	from, to := io.Pipe()
 	defer func() { _ = from.Close() }()
 	go func() { to.CloseWithError(d.Repo.WritePatch(ctx, to, patch)) }()
-	return a.out.Diff(from, most)
+	_, err := a.out.Diff(from, 0)
+	return err
 }

@@ -1,8 +1,10 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -82,6 +84,14 @@ func (d *Desk) Matter(ctx context.Context, id model.TaskID) (Matter, error) {
 		m.Choices = []Choice{ToReject, ToRetry}
 	}
 	return m, err
+}
+
+// Same reports whether a person who saw the other has seen this one.
+func (m Matter) Same(other Matter) bool {
+	gist := func(m Matter) string {
+		return fmt.Sprint(m.ID, m.State, m.Reason, m.Revision, cmp.Or(m.Work, &WorkView{}).Commit, cmp.Or(m.Question, &model.Question{}).Text)
+	}
+	return gist(m) == gist(other)
 }
 
 // Explain says in plain words why a task needs a person, or nothing. Why has the particulars.

@@ -22,8 +22,8 @@ func (k Keyboard) Present() bool {
 	return err == nil && foreground == unix.Getpgrp()
 }
 
-// Key waits for one of the choices, in either case. It returns 0 for Enter,
-// Escape, q, Ctrl-C and the end of input.
+// Key waits for one of the choices, in either case. It returns 0 for Escape, Ctrl-C and
+// the end of input, and for Enter and q unless they are among the choices.
 func (k Keyboard) Key(ctx context.Context, choices string) rune {
 	before, err := term.MakeRaw(int(k.Fd()))
 	if err != nil {
@@ -40,11 +40,15 @@ func (k Keyboard) Key(ctx context.Context, choices string) rune {
 		if n > 1 && typed[0] == '\x1b' {
 			continue
 		}
-		if err != nil || strings.ContainsRune("\r\n\x1bq\x03\x04", rune(typed[0])) {
-			return 0
+		key := unicode.ToLower(rune(typed[0]))
+		if key == '\n' {
+			// So it arrives if it was pressed just before the terminal went raw.
+			key = '\r'
 		}
-		if key := unicode.ToLower(rune(typed[0])); strings.ContainsRune(choices, key) {
+		if err == nil && strings.ContainsRune(choices, key) {
 			return key
+		} else if err != nil || strings.ContainsRune("\r\x1bq\x03\x04", key) {
+			return 0
 		}
 	}
 }
