@@ -159,7 +159,7 @@ func answer[T any](a *app, value T, render func()) error {
 		return nil
 	}
 	a.answered = true
-	encoder := json.NewEncoder(a.Stdout)
+	encoder := json.NewEncoder(a.out.Data())
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)

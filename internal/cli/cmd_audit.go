@@ -174,7 +174,7 @@ func (a *app) auditJSON(report auditReport) error {
 	messages, items := report.Messages, report.Items
 	report.Messages, report.Items = nil, nil
 	head, err := json.MarshalIndent(report, "", "  ")
-	out := bufio.NewWriter(a.Stdout)
+	out := bufio.NewWriter(a.out.Data())
 	fmt.Fprintf(out, "%s", bytes.TrimSuffix(head, []byte("\n}")))
 	err = cmp.Or(err, writeArray(out, "messages", messages), writeArray(out, "items", items))
 	fmt.Fprint(out, "\n}\n")

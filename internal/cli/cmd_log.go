@@ -140,7 +140,7 @@ func copyCheckLogs(to io.Writer, dir string) error {
 
 // streamJSON prints {"run": …, "log": …} a piece at a time, since a log may not fit in memory.
 func (a *app) streamJSON(id model.RunID, log io.Reader) error {
-	in, out := bufio.NewReader(log), bufio.NewWriter(a.Stdout)
+	in, out := bufio.NewReader(log), bufio.NewWriter(a.out.Data())
 	if _, err := in.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}

@@ -104,13 +104,13 @@ func (a *app) verifyLedger(ctx context.Context, d *desk.Desk, _ []string) error 
 
 func (a *app) exportLedger(ctx context.Context, d *desk.Desk, _ []string) error {
 	a.answered = true
-	before, after, end := "", "\n", ""
+	to, before, after, end := a.out.Data(), "", "\n", ""
 	if a.json {
 		fmt.Fprint(a.Stdout, "[")
 		after, end = "", "]\n"
 	}
 	err := d.Ledger.Export(ctx, func(stored []byte) error {
-		_, err := fmt.Fprintf(a.Stdout, "%s%s%s", before, stored, after)
+		_, err := fmt.Fprintf(to, "%s%s%s", before, stored, after)
 		replace(a.json, &before, ",\n")
 		return err
 	})

@@ -38,7 +38,7 @@ It runs no check: sezwho tick does. It exits 1 while an alarm stands or done wor
 			}
 			return answer(a, report, func() {
 				var to page = terminalPage{a.out}
-				replace[page](markdown, &to, &markdownPage{to: a.Stdout})
+				replace[page](markdown, &to, &markdownPage{to: a.out.Data()})
 				statusPage{to, report, a.out.Terminal && !markdown, a.out.Width()}.write()
 			})
 		})),

@@ -3,8 +3,10 @@ package screen
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 )
 
 // Stream copies text of any size. A pipe gets the exact bytes; a terminal gets them escaped.
@@ -59,4 +61,33 @@ func (s *Screen) Diff(patch io.Reader, most int) (rest int, err error) {
 		}
 		s.Line(style.Of(strings.TrimSuffix(line, "\n")))
 	}
+}
+
+// Data is the stream for JSON and Markdown, whose encoders let through characters that a
+// terminal acts on. A terminal gets those as JSON spells them, and a pipe the exact bytes.
+func (s *Screen) Data() io.Writer {
+	if !s.Terminal {
+		return s.File
+	}
+	return &spelling{to: s.File}
+}
+
+type spelling struct {
+	to io.Writer
+	// rest is the start of a character that the last write cut in two.
+	rest []byte
+}
+
+func (s *spelling) Write(data []byte) (int, error) {
+	var safe []byte
+	for s.rest = append(s.rest, data...); utf8.FullRune(s.rest); {
+		r, size := utf8.DecodeRune(s.rest)
+		if s.rest = s.rest[size:]; r != '\n' && unsafeRune(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	_, err := s.to.Write(safe)
+	return len(data), err
 }
