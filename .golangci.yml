@@ -35,7 +35,7 @@ linters:
         cli:
           list-mode: lax
           files: ["**/internal/cli/**", "!$test"]
-          allow: [sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/access, sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         screen:
           list-mode: lax
@@ -49,7 +49,17 @@ linters:
         web:
           list-mode: lax
           files: ["**/internal/web/**", "!$test"]
-          allow: [sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/access, sezwho/internal/api, sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        api:
+          list-mode: lax
+          files: ["**/internal/api/**", "!$test"]
+          allow: [sezwho/internal/site, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        access:
+          list-mode: lax
+          files: ["**/internal/access/**", "!$test"]
+          allow: [sezwho/internal/site, sezwho/internal/project, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         page:
           list-mode: lax

@@ -124,7 +124,7 @@ func stateFolder(ctx context.Context, home string, repo *tree.Repo) (string, err
 	}
 	dir := filepath.Join(projects, folderName(repo))
 	if repo.Plain {
-		return dir, os.MkdirAll(dir, 0o700)
+		return dir, cmp.Or(os.MkdirAll(dir, 0o700), notePlain(dir, repo.Common))
 	} else if _, err := os.Stat(filepath.Join(dir, whereaboutsFile)); err == nil {
 		return dir, nil
 	}

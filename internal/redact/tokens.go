@@ -37,6 +37,8 @@ var shapes = [...]shape{
 	{"whsec_", isBase64, 24},
 	// Package registries
 	{"npm_", isAlnum, 36}, {"pypi-AgE", isBase64URL, 50}, {"hf_", isAlnum, 34},
+	// Our own
+	{"sezwho_", isBase32, 26},
 	{jwtPrefix, isDotted, 20},
 	{telegramPrefix, isBase64URL, 30},
 }

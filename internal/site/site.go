@@ -40,10 +40,15 @@ type Visit struct {
 	CSRF string
 	// Await returns the ledger's position once that is past the one given, or an error when ctx ends. All callers share one watcher.
 	Await func(ctx context.Context, position int64) (int64, error)
+	// Health says why the observer has stalled. It is nil for a project that this serve only shows.
+	Health func() error
 }
 
 // Project is one that a server shows.
-type Project struct{ Name, Base string }
+type Project struct {
+	Name string `json:"name"`
+	Base string `json:"base"`
+}
 
 // Route is one method and path, with the roles that may call it.
 type Route struct {

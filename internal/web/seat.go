@@ -1,5 +1,5 @@
-// Package web carries an agent's commands from inside its run to the sezwho
-// that started it, over a Unix socket. The routes are private to one binary.
+// Package web is sezwho's HTTP. It guards serve's routes. It also carries an agent's commands from inside
+// its run to the sezwho that started it, over a Unix socket, by routes that are private to one binary.
 package web
 
 import (
