@@ -209,7 +209,12 @@ linters:
         config:
           list-mode: lax
           files: ["**/internal/config/**", "!$test"]
-          allow: [sezwho/internal/formula, sezwho/internal/model]
+          allow: [sezwho/internal/formula, sezwho/internal/timetable, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        timetable:
+          list-mode: lax
+          files: ["**/internal/timetable/**", "!$test"]
+          allow: [sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         formula:
           list-mode: lax

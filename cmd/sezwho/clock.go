@@ -23,3 +23,10 @@ func sleepUntil(ctx context.Context, at time.Time) {
 		}
 	}
 }
+
+func pause(ctx context.Context, span time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(span):
+	}
+}

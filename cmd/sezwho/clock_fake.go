@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sezwho/internal/proc"
@@ -16,6 +17,8 @@ import (
 var (
 	jumping sync.Mutex
 	jumped  time.Duration
+	// paused is the reading at which the last pause ended.
+	paused atomic.Pointer[time.Time]
 )
 
 // A shift is time that has passed. A step is only the wall clock being set. A time to be at stops it.
@@ -69,4 +72,19 @@ func sleepUntil(ctx context.Context, at time.Time) {
 	jumping.Lock()
 	defer jumping.Unlock()
 	jumped += max(0, at.Sub(shifted()))
+}
+
+// pause takes real time, unless a test turns the clock.
+func pause(ctx context.Context, span time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, span)
+	defer cancel()
+	for ctx.Err() == nil {
+		at, _, ok := dial()
+		if !ok {
+			<-ctx.Done()
+		} else if last := paused.Swap(&at); last == nil || !last.Equal(at) {
+			return
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
 }

@@ -13,5 +13,5 @@ func main() {
 	proc.Reexec()
 	check.Reexec()
 	os.Exit(cli.Main(cli.World{Args: os.Args[1:], Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Now: now, SleepUntil: sleepUntil, Boot: boot}))
+		Now: now, SleepUntil: sleepUntil, Pause: pause, Boot: boot}))
 }

@@ -30,6 +30,8 @@ type World struct {
 	Now                   func() time.Time
 	// SleepUntil returns at that time, or when ctx ends.
 	SleepUntil func(ctx context.Context, at time.Time)
+	// Pause returns after that much real time, whatever is done to the clock, or when ctx ends.
+	Pause func(context.Context, time.Duration)
 	// Boot names this boot of the machine, and says how long it has lasted.
 	Boot func() (id string, up time.Duration)
 }

@@ -12,11 +12,23 @@ import (
 
 	"sezwho/internal/desk"
 	"sezwho/internal/gate"
+	"sezwho/internal/intake"
 	"sezwho/internal/model"
 	"sezwho/internal/run"
 	"sezwho/internal/screen"
+	"sezwho/internal/serve"
 	"sezwho/internal/watch"
 )
+
+// ticked is what tick prints.
+type ticked struct {
+	watch.Round
+	Inboxes []intake.Polled `json:"inboxes"`
+	Wakes   []desk.RunView  `json:"wakes"`
+	// Ran has the queued tasks that were tried, and Alarms all that stand at the end.
+	Ran    []model.TaskID `json:"ran"`
+	Alarms []*model.Alarm `json:"alarms"`
+}
 
 func (a *app) tick() *cobra.Command {
 	var every model.Duration
@@ -24,37 +36,47 @@ func (a *app) tick() *cobra.Command {
 	var until string
 	c := &cobra.Command{
 		Use:   "tick",
-		Short: "Check every released task from outside, claimed or not",
-		Long: `Run one round of the observer. It checks each task on its live address, or else on
-its branch. Work that was seen failing and now passes is done. Finished work that
-fails for 150s is reopened, an agent that is idle for 4m is nudged, and phases
-are released. It starts no agent.
+		Short: "Do one round of serve's work, for cron",
+		Long: `Do what serve does, once: read the inboxes, start the wakes that are due, observe
+every released task, run the queued ones, and send alarms.
 
-It exits 1 while finished work fails, and 5 while such work cannot be checked.`,
+The observer checks each task on its live address, or else on its branch. Work that
+was seen failing and now passes is done. Finished work that fails for 150s is
+reopened, an agent that is idle for 4m is nudged, and phases are released.
+
+It exits 1 while an alarm stands or finished work fails, and 5 while such work
+cannot be checked.`,
 		Example: `  sezwho tick
-  sezwho tick --every 40s`,
+  sezwho tick --every 40s --no-agents`,
 		Args: wants(0, 0, "no arguments"),
-		RunE: func(c *cobra.Command, args []string) (err error) {
-			if c.Flags().Changed("every") && every <= 0 {
-				return model.Misuse("--every must be above zero")
+	}
+	flags := newKeeperFlags(c)
+	c.RunE = func(c *cobra.Command, _ []string) (err error) {
+		if c.Flags().Changed("every") && every <= 0 {
+			return model.Misuse("--every must be above zero")
+		}
+		var end time.Time
+		if until != "" {
+			if end, err = parseUntil(until, a.Now()); err != nil {
+				return err
 			}
-			var end time.Time
-			if until != "" {
-				if end, err = parseUntil(until, a.Now()); err != nil {
-					return err
-				}
+		}
+		all := ticked{watch.Round{Actions: []watch.Action{}, Faults: []watch.Fault{}}, []intake.Polled{}, []desk.RunView{}, []model.TaskID{}, []*model.Alarm{}}
+		if loop || every > 0 || until != "" {
+			return a.keepTicking(c, flags, &all, every, end)
+		}
+		if _, err := a.tickOnce(c, flags, &all); err != nil {
+			a.mentionStanding()
+			return err
+		}
+		a.raise(codeOfRound(all.Round))
+		return a.answerTick(all, func() {
+			for _, action := range all.Actions {
+				a.out.Text(actStyle(action.Act), actLine(action))
 			}
-			if loop || every > 0 || until != "" {
-				return a.keepTicking(c, every, end)
-			}
-			return a.atDesk(a.watching(func(ctx context.Context, d *desk.Desk, _ []string) error {
-				round, err := watch.Tick(ctx, d)
-				if err != nil {
-					return err
-				}
-				return a.answerRound(round)
-			}))(c, args)
-		},
+			a.faults(all.Round)
+			a.out.Text(screen.Plain, roundLine(all.Round))
+		})
 	}
 	c.Flags().Var(duration{&every}, "every", "go on, with a round this often")
 	c.Flags().BoolVar(&loop, "loop", false, "go on, as often as observer.every says (default 40s)")
@@ -62,31 +84,52 @@ It exits 1 while finished work fails, and 5 while such work cannot be checked.`,
 	return c
 }
 
-// keepTicking opens the project anew for each round, and so follows its settings. No round's failure ends it but the first's.
-func (a *app) keepTicking(c *cobra.Command, every model.Duration, end time.Time) error {
+// tickOnce adds to what has been done so far, and returns the time between rounds that the settings ask for.
+func (a *app) tickOnce(c *cobra.Command, flags *keeperFlags, all *ticked) (every model.Duration, err error) {
+	all.Inboxes = all.Inboxes[:0]
+	err = a.keeping(c, flags, func(d *desk.Desk, news serve.News) {
+		switch a.logWork(c.Context(), d, news); {
+		case news.Round != nil:
+			earlier := all.Actions
+			all.Round = *news.Round
+			all.Actions = append(earlier, all.Actions...)
+		case news.Polled != nil:
+			all.Inboxes = append(all.Inboxes, *news.Polled)
+		case news.Wake != nil:
+			all.Wakes = append(all.Wakes, desk.ViewRun(news.Wake))
+		case news.Task != "":
+			all.Ran = append(all.Ran, news.Task)
+		}
+	}, func(ctx context.Context, k *serve.Keeper) (err error) {
+		failed := k.Tick(ctx)
+		if every, err = watch.Every(ctx, k.Desk()); err == nil {
+			a.standing, err = k.Desk().Ledger.Alarms(ctx)
+		}
+		all.Alarms = append(all.Alarms[:0], a.standing...)
+		return cmp.Or(failed, err)
+	})
+	return every, err
+}
+
+func (a *app) answerTick(all ticked, render func()) error {
+	if slices.ContainsFunc(all.Alarms, func(alarm *model.Alarm) bool { return alarm.Level == model.Alarming }) {
+		a.raise(exitFailed)
+	}
+	return answer(a, all, render)
+}
+
+// keepTicking opens the project anew for each round. No round's failure ends it but the first's.
+func (a *app) keepTicking(c *cobra.Command, flags *keeperFlags, all *ticked, every model.Duration, end time.Time) error {
 	ctx := c.Context()
-	outliveReader()
-	var last watch.Round
 	var said string
 	for first := true; ; first = false {
-		began, period := a.Now(), every
-		err := a.atDesk(a.watching(func(ctx context.Context, d *desk.Desk, _ []string) error {
-			set, err := watch.Every(ctx, d)
-			if period = cmp.Or(every, set); err != nil {
-				return err
-			}
-			round, err := watch.Tick(ctx, d)
-			// What was done is said even if the round was cut short.
-			for _, action := range round.Actions {
-				a.voice.Say(actStyle(action.Act), a.clock(round.At)+"  "+actLine(action))
-			}
-			if err == nil {
-				round.Actions = append(last.Actions, round.Actions...)
-				last = round
-			}
-			return err
-		}))(c, nil)
-		news := roundLine(last)
+		began, known := a.Now(), len(all.Actions)
+		period, err := a.tickOnce(c, flags, all)
+		// What was done is said even if the round was cut short.
+		for _, action := range all.Actions[known:] {
+			a.voice.Say(actStyle(action.Act), a.clock(all.At)+"  "+actLine(action))
+		}
+		news := roundLine(all.Round)
 		switch {
 		case ctx.Err() != nil:
 			return run.ErrStopped
@@ -103,13 +146,13 @@ func (a *app) keepTicking(c *cobra.Command, every model.Duration, end time.Time)
 			a.voice.Say(screen.Plain, a.clock(began)+"  "+news)
 		}
 		said = news
-		next := began.Add(time.Duration(cmp.Or(period, model.Duration(time.Minute))))
+		next := began.Add(time.Duration(cmp.Or(every, period, model.Duration(time.Minute))))
 		if !end.IsZero() && next.After(end) {
 			if err != nil {
 				return err
 			}
-			a.raise(codeOfRound(watch.Round{Faults: last.Faults}))
-			return answer(a, last, func() { a.faults(last) })
+			a.raise(codeOfRound(watch.Round{Faults: all.Faults}))
+			return a.answerTick(*all, func() { a.faults(all.Round) })
 		}
 		a.SleepUntil(ctx, next)
 	}
@@ -169,17 +212,6 @@ func codeOfRound(r watch.Round) exitCode {
 		return exitFailed
 	}
 	return code
-}
-
-func (a *app) answerRound(r watch.Round) error {
-	a.raise(codeOfRound(r))
-	return answer(a, r, func() {
-		for _, action := range r.Actions {
-			a.out.Text(actStyle(action.Act), actLine(action))
-		}
-		a.faults(r)
-		a.out.Text(screen.Plain, roundLine(r))
-	})
 }
 
 func (a *app) faults(r watch.Round) {

@@ -14,6 +14,7 @@ import (
 	"sezwho/internal/proc"
 	"sezwho/internal/project"
 	"sezwho/internal/run"
+	"sezwho/internal/serve"
 )
 
 // action is a command's work, given the operator's desk.
@@ -27,6 +28,10 @@ func (a *app) atDesk(act action) func(*cobra.Command, []string) error {
 		}
 		if err := d.Expire(ctx); err != nil {
 			return err
+		}
+		var err error
+		if a.standing, err = serve.Notice(ctx, d); err != nil {
+			a.voice.Warn(fmt.Sprintf("it could not be seen whether serve is running: %v", err))
 		}
 		a.stopped = gate.CheckStop(ctx, d.Project)
 		return act(ctx, d, args)

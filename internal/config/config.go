@@ -58,6 +58,7 @@ type Config struct {
 	Schedules map[model.ScheduleName]Schedule
 	Inboxes   map[model.InboxName]Inbox
 	Alarms    Alarms
+	Heartbeat Heartbeat
 	// Commands are what a profile may be granted, by name.
 	Commands map[string]string
 }
@@ -87,30 +88,43 @@ func defaults() Config {
 // Load reads the settings in dir. A missing or empty file gives the defaults.
 // Every error is an *Error.
 func Load(dir string) (Config, error) {
+	data, err := Read(dir)
+	if err != nil {
+		return Config{}, err
+	}
+	return Parse(data)
+}
+
+// Read returns the text of the settings in dir, which is empty if there is no file.
+func Read(dir string) ([]byte, error) {
 	path := filepath.Join(dir, FileName)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		// Ignoring the other spelling would silently drop its checks.
 		if _, err := os.Stat(filepath.Join(dir, "sezwho.yml")); err == nil {
-			return Config{}, faultAt(0, "not found, but sezwho.yml is there: rename it")
+			return nil, faultAt(0, "not found, but sezwho.yml is there: rename it")
 		}
-		return defaults(), nil
+		return nil, nil
 	case err != nil:
-		return Config{}, faultAt(0, err.Error())
+		return nil, faultAt(0, err.Error())
 	case !info.Mode().IsRegular():
-		return Config{}, faultAt(0, "not a regular file: move it out of the way")
+		return nil, faultAt(0, "not a regular file: move it out of the way")
 	case info.Size() > maxFileSize:
-		return Config{}, faultAt(0, "larger than 128 KiB: move long commands into scripts")
+		return nil, faultAt(0, "larger than 128 KiB: move long commands into scripts")
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return Config{}, faultAt(0, err.Error())
+		return nil, faultAt(0, err.Error())
 	}
-	return parse(data)
+	return data, nil
 }
 
-func parse(data []byte) (Config, error) {
+// Parse reads the text of a settings file.
+func Parse(data []byte) (Config, error) {
+	if len(data) == 0 {
+		return defaults(), nil
+	}
 	root, err := document(data, maxTokens)
 	if err != nil {
 		return Config{}, err

@@ -183,7 +183,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(full))
 	f.Add([]byte("checks:\n- {name: a, run: &x b}\n- ? c\n<<: {}\n---\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		c, err := parse(data)
+		c, err := Parse(data)
 		if _, ok := errors.AsType[*Error](err); !ok && (err != nil || c.Attempts < 1 || c.Timeout <= 0) {
 			t.Errorf("got %+v, %v", c, err)
 		}

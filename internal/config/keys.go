@@ -73,6 +73,7 @@ func (d *decoder) config(root ast.Node) Config {
 		{"checks", later(&checks)},
 		{"commands", func(v value) { c.Commands = d.commands(v) }},
 		{"alarms", func(v value) { c.Alarms = d.alarms(v) }},
+		{"heartbeat", func(v value) { c.Heartbeat = d.heartbeat(v) }},
 		{"schedules", later(&schedules)},
 		{"inboxes", later(&inboxes)},
 	})

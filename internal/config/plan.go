@@ -95,6 +95,7 @@ func (p *planner) plan(root *ast.MappingNode, stem string, project Config) model
 	o := &p.outline
 	p.readKeys("", root, []key{
 		{"name", into(&name, p.identifier)},
+		{"unattended", func(v value) { o.Unattended = p.allowed(v) }},
 		{"time_limit", into(&o.TimeLimit, p.duration)},
 		{"agents", func(v value) { o.Agents = p.profiles(v, &links); onlyNew(p, v, project.Agents) }},
 		{"pools", func(v value) { o.Pools = p.pools(v); onlyNew(p, v, project.Pools) }},

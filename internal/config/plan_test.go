@@ -74,7 +74,7 @@ func planIn(t *testing.T, dir, text string) (model.PlanName, model.Outline, erro
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	project, err := parse([]byte("agents: {big: {}}\npools: {gpu: 1}\nservices: {db: {start: ./db}}"))
+	project, err := Parse([]byte("agents: {big: {}}\npools: {gpu: 1}\nservices: {db: {start: ./db}}"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -20,6 +20,8 @@ type Outline struct {
 	Observer ObserverTimes `json:"observer,omitzero"`
 	// TimeLimit, from the first apply, is when the plan's agents must have ended.
 	TimeLimit Duration `json:"time_limit,omitzero"`
+	// Unattended queues all its tasks, so that serve and tick start their agents.
+	Unattended bool `json:"unattended,omitempty"`
 }
 
 // Phase is a set of tasks that agents learn of together.

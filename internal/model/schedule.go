@@ -29,8 +29,16 @@ type Schedule struct {
 	Timing string `json:"timing"`
 	// Through is the time up to which every slot has fired or is recorded as missed.
 	Through time.Time `json:"through"`
-	Fired   int       `json:"fired"`
-	Missed  int       `json:"missed"`
+	// Furthest is the latest slot that has fired, which is past Through once the clock has gone back.
+	Furthest time.Time `json:"furthest,omitzero"`
+	// CaughtUp counts the slots that are both Missed and Fired.
+	Fired    int `json:"fired"`
+	Missed   int `json:"missed"`
+	CaughtUp int `json:"caught_up"`
+	// Owed is a missed slot that is yet to be caught up.
+	Owed time.Time `json:"owed,omitzero"`
+	// Punctual is the position in the ledger of the last slot that fired in time.
+	Punctual int64 `json:"punctual,omitempty"`
 	// Misses has the last few, oldest first.
 	Misses []Miss `json:"misses,omitempty"`
 	// FollowUp is a longer run that a wake has asked for, and that has yet to start.
@@ -64,7 +72,7 @@ func (b Timed) apply(s *Schedule, e Event) error {
 	if err := e.from(Sezwho); err != nil {
 		return err
 	}
-	s.Timing, s.Through = b.Timing, b.From
+	s.Timing, s.Through, s.Owed = b.Timing, b.From, time.Time{}
 	return nil
 }
 
@@ -81,26 +89,36 @@ func (b Woken) apply(s *Schedule, e Event) error {
 	if err := e.from(Sezwho); err != nil {
 		return err
 	}
-	s.Through, s.Fired = b.Slot, s.Fired+1
+	if b.Slot.Equal(s.Owed) {
+		s.CaughtUp++
+	} else {
+		s.Through, s.Punctual = b.Slot, e.Lamport
+	}
+	if s.Owed, s.Fired = (time.Time{}), s.Fired+1; b.Slot.After(s.Furthest) {
+		s.Furthest = b.Slot
+	}
 	return nil
 }
 
 // Hindrance is why slots did not fire.
 type Hindrance string
 
-// Unwatched means that no sezwho was looking at the time.
+// Unwatched means that no sezwho was looking at the time, Busy that the schedule's own wake was going, and Crowded another's.
 const (
 	Unwatched Hindrance = "unwatched"
 	Busy      Hindrance = "busy"
+	Crowded   Hindrance = "other_wake"
 	Halted    Hindrance = "stop"
 )
 
-// SlotsMissed records consecutive slots that will not fire.
+// SlotsMissed records consecutive slots that did not fire in time.
 type SlotsMissed struct {
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
 	Count int       `json:"count"`
 	Why   Hindrance `json:"why"`
+	// CatchUp is set if the last of them is still to fire, late.
+	CatchUp bool `json:"catch_up,omitempty"`
 }
 
 // Miss is SlotsMissed with its place in the ledger, which a step of the clock cannot move.
@@ -117,13 +135,15 @@ func (b SlotsMissed) apply(s *Schedule, e Event) error {
 	if err := e.from(Sezwho); err != nil {
 		return err
 	}
-	if last := len(s.Misses) - 1; last >= 0 && s.Misses[last].Why == b.Why && s.Misses[last].Last.Equal(s.Through) {
+	if last := len(s.Misses) - 1; last >= 0 && s.Misses[last].Why == b.Why && s.Misses[last].Position > s.Punctual {
 		m := &s.Misses[last]
-		m.Last, m.Count, m.Position = b.Last, m.Count+b.Count, e.Lamport
+		m.Last, m.Count, m.CatchUp, m.Position = b.Last, m.Count+b.Count, b.CatchUp, e.Lamport
 	} else {
 		s.Misses = append(s.Misses[max(0, len(s.Misses)+1-kept):], Miss{b, e.Lamport})
 	}
-	s.Through, s.Missed = b.Last, s.Missed+b.Count
+	if s.Through, s.Missed, s.Owed = b.Last, s.Missed+b.Count, (time.Time{}); b.CatchUp {
+		s.Owed = b.Last
+	}
 	return nil
 }
 

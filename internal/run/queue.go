@@ -17,6 +17,8 @@ import (
 type Queue struct {
 	// Named are the tasks to run. With none, it is all that are ready or become so.
 	Named []model.TaskID
+	// Only, if set, lists all that may start now: claims to review, and tasks that are ready.
+	Only func(context.Context) ([]*model.Task, error)
 	// Parallel bounds the runs that do work. A reviewer takes no place, so that claims never wait for one.
 	Parallel int
 	// Stay keeps the queue waiting for more work, until Until or until every plan has ended.
@@ -173,15 +175,8 @@ func (dr *drain) candidates(ctx context.Context, room bool) (tasks []*model.Task
 	if err != nil {
 		return nil, err
 	}
-	if tasks, err = dr.desk.Ledger.Tasks(ctx, ledger.Filter{State: model.InReview}); err != nil {
+	if tasks, err = dr.startable(ctx, room); err != nil {
 		return nil, err
-	}
-	slices.SortStableFunc(tasks, func(a, b *model.Task) int { return a.MovedAt.Compare(b.MovedAt) })
-	if room {
-		ready, err := dr.desk.Ledger.Tasks(ctx, ledger.Filter{Ready: true})
-		if tasks = append(tasks, ready...); err != nil {
-			return nil, err
-		}
 	}
 	tasks = slices.DeleteFunc(tasks, func(t *model.Task) bool {
 		j := dr.jobs[turnOf(t)]
@@ -199,6 +194,20 @@ func (dr *drain) candidates(ctx context.Context, room bool) (tasks []*model.Task
 		return nil, err
 	}
 	return []*model.Task{task}, nil
+}
+
+func (dr *drain) startable(ctx context.Context, room bool) ([]*model.Task, error) {
+	if dr.Only != nil {
+		tasks, err := dr.Only(ctx)
+		return slices.DeleteFunc(tasks, func(t *model.Task) bool { return !room && t.State != model.InReview }), err
+	}
+	claims, err := dr.desk.Ledger.Tasks(ctx, ledger.Filter{State: model.InReview})
+	slices.SortStableFunc(claims, func(a, b *model.Task) int { return a.MovedAt.Compare(b.MovedAt) })
+	if err != nil || !room {
+		return claims, err
+	}
+	ready, err := dr.desk.Ledger.Tasks(ctx, ledger.Filter{Ready: true})
+	return append(claims, ready...), err
 }
 
 // start reports whether the task's run has begun.

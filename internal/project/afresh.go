@@ -1,0 +1,22 @@
+package project
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"sezwho/internal/config"
+	"sezwho/internal/tree"
+)
+
+// Afresh returns the project under other settings, and with nothing remembered of its worktrees or
+// sandbox. It is for a process that outlives them. The ledger is shared, and only the first is closed.
+func (p *Project) Afresh(ctx context.Context, settings config.Config) *Project {
+	fresh := *p
+	fresh.Config, fresh.confinement = settings, &confinement{flag: p.confinement.flag}
+	fresh.checkouts = sync.OnceValues(func() ([]tree.Checkout, error) { return fresh.Repo.Checkouts(context.WithoutCancel(ctx)) })
+	return &fresh
+}
+
+// Boot names this boot of the machine, and says how long it has lasted.
+func (p *Project) Boot() (string, time.Duration) { return p.boot() }

@@ -1,0 +1,55 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"sezwho/internal/desk"
+	"sezwho/internal/model"
+	"sezwho/internal/proc"
+)
+
+// ping tells an outside service that all is being watched. It keeps silent while that is
+// not so, or while alarms cannot get out, since any such service takes silence for a fault.
+func (k *Keeper) ping(ctx context.Context, d *desk.Desk, fault error) error {
+	h := d.Config.Heartbeat
+	if h.URL == "" {
+		return d.SetAlarms(ctx, map[model.AlarmID]string{heartbeatAlarm: ""})
+	}
+	if cmp.Or(fault, k.Health(), k.lanes.results()[outboxLane]) != nil || !k.heartbeat.due(d.Now(), time.Duration(h.Every)) {
+		return nil
+	}
+	address := os.Expand(h.URL, func(name string) string { return proc.Getenv(k.Env, name) })
+	var raised model.Raised
+	if err := get(ctx, address); err != nil && get(ctx, address) != nil {
+		raised = model.Raised{Level: model.Warning, Text: fmt.Sprintf("The heartbeat does not get through: %v. Look at heartbeat in sezwho.yaml, and at any variable that it names.", err)}
+	}
+	return cmp.Or(ctx.Err(), d.SetConditions(ctx, desk.Conditions{heartbeatAlarm: raised}))
+}
+
+// get keeps the address out of its error, since whoever has that can send false heartbeats.
+func get(ctx context.Context, address string) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil || request.URL.Host == "" {
+		return errors.New("its address is empty or not a URL")
+	}
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	} else if err != nil {
+		return err
+	}
+	if _ = response.Body.Close(); response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("the answer was %d", response.StatusCode)
+	}
+	return nil
+}

@@ -1,0 +1,227 @@
+// Package serve keeps a project unattended. It runs the observer, schedules, inboxes, jobs and
+// queue, and makes sure that whatever did not happen reaches a person.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sezwho/internal/desk"
+	"sezwho/internal/gate"
+	"sezwho/internal/intake"
+	"sezwho/internal/job"
+	"sezwho/internal/model"
+	"sezwho/internal/run"
+	"sezwho/internal/watch"
+)
+
+// beat is the time between rounds.
+const beat = 5 * time.Second
+
+// Options is what a Keeper takes from outside.
+type Options struct {
+	Env []string
+	// NoAgents leaves schedules and the queue alone.
+	NoAgents bool
+	Parallel int
+	// Runs says how a task is run, or given none, how a wake is.
+	Runs func(context.Context, *desk.Desk, *model.Task) (run.Options, error)
+	// Capture takes in what the hooks have spooled, and looks for what they missed.
+	Capture func(context.Context, *desk.Desk) error
+	// Pause returns after that much real time, or when ctx ends.
+	Pause func(context.Context, time.Duration)
+	// Tell is told of all that is done. Calls never overlap.
+	Tell func(News)
+}
+
+// News is one thing that a Keeper has done. One field is set.
+type News struct {
+	Round  *watch.Round
+	Polled *intake.Polled
+	Wake   *model.Run
+	Task   model.TaskID
+	// Raised and Cleared are told whichever process changed the alarm.
+	Raised, Cleared *model.Alarm
+}
+
+// Keeper does the rounds for one project.
+type Keeper struct {
+	Options
+	settings settings
+	current  atomic.Pointer[desk.Desk]
+	// text is that of the settings, for lanes to read.
+	text    atomic.Pointer[[]byte]
+	lanes   lanes
+	telling sync.Mutex
+
+	observer observer
+	// These belong to the round.
+	standing map[model.AlarmID]*model.Alarm
+	surveyed survey
+	shouted  pacer
+	// These belong to the lanes of the same name.
+	queue     queue
+	heartbeat pacer
+}
+
+// New returns a Keeper of the desk's project. It fails if the settings are bad and were never good.
+func New(ctx context.Context, d *desk.Desk, o Options) (*Keeper, error) {
+	k := &Keeper{Options: o, lanes: newLanes()}
+	k.current.Store(d)
+	k.observer.began = d.Now()
+	return k, k.reload(ctx)
+}
+
+// Desk is the operator's, under the last good settings.
+func (k *Keeper) Desk() *desk.Desk { return k.current.Load() }
+
+func (k *Keeper) reload(ctx context.Context) error {
+	d := k.Desk()
+	if err := k.settings.reload(d.Project); err != nil {
+		return err
+	}
+	k.text.Store(new(k.settings.text))
+	k.current.Store(&desk.Desk{Project: d.Afresh(ctx, k.settings.good), Actor: d.Actor})
+	return nil
+}
+
+func (k *Keeper) tell(news News) {
+	k.telling.Lock()
+	defer k.telling.Unlock()
+	k.Tell(news)
+}
+
+// Serve does rounds until ctx ends, and returns once its runs have been ended and saved.
+// ready is called when this is known to be the project's only serve.
+func (k *Keeper) Serve(ctx context.Context, ready func() error) error {
+	post, err := takePost(ctx, k.Desk())
+	if err != nil {
+		return err
+	}
+	defer post.leave()
+	if err := ready(); err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		began := k.Desk().Now()
+		k.round(ctx, func(d *desk.Desk, due []model.Wake) {
+			k.lanes.start(inboxLane, func() error { return k.poll(ctx, d, false) })
+			k.lanes.await(ctx, time.Second, inboxLane)
+			k.startWakes(ctx, d, due)
+			k.lanes.start(jobLane, func() error { return job.Watch(ctx, d) })
+			k.lanes.start(observerLane, func() error { return k.observe(ctx, d, false) })
+			k.startQueue(ctx, d)
+		})
+		post.sign(began, k.lanes.busy())
+		k.rest(ctx)
+	}
+	k.lanes.await(context.WithoutCancel(ctx), forever)
+	return nil
+}
+
+// Tick does each thing that is due once. While an agent works, it goes on reading the
+// inboxes and sending alarms, so that a stop still arrives. Its error is the observer's.
+func (k *Keeper) Tick(ctx context.Context) (err error) {
+	k.round(ctx, func(d *desk.Desk, due []model.Wake) {
+		k.lanes.start(inboxLane, func() error { return k.poll(ctx, d, true) })
+		k.lanes.await(ctx, forever, inboxLane)
+		k.startWakes(ctx, d, due)
+		k.lanes.start(jobLane, func() error { return job.Watch(ctx, d) })
+		k.lanes.start(observerLane, func() error {
+			err = k.observe(ctx, d, true)
+			k.startQueue(ctx, d)
+			return err
+		})
+	})
+	for k.lanes.outlasted() && ctx.Err() == nil {
+		k.rest(ctx)
+		k.round(ctx, func(d *desk.Desk, _ []model.Wake) {
+			if k.lanes.anyOf(wakeLane, queueLane) {
+				k.lanes.start(inboxLane, func() error { return k.poll(ctx, d, false) })
+			}
+			// A channel that is slow to answer must not keep a tick going for ever.
+			if !k.lanes.anyOf(wakeLane, queueLane, observerLane, jobLane) {
+				k.lanes.patient = true
+			}
+		})
+	}
+	k.lanes.await(context.WithoutCancel(ctx), forever)
+	return cmp.Or(ctx.Err(), err)
+}
+
+// rest ends early when work that outlasted its round does, so that what came of it is told at once.
+func (k *Keeper) rest(ctx context.Context) {
+	resting, end := context.WithCancel(ctx)
+	defer end()
+	go func() {
+		k.Pause(resting, beat)
+		end()
+	}()
+	k.lanes.awaitOutlaster(resting)
+}
+
+// round starts the work that is due, gives it a moment, and then says what is wrong.
+func (k *Keeper) round(ctx context.Context, start func(*desk.Desk, []model.Wake)) {
+	k.lanes.newRound()
+	fault := k.reload(ctx)
+	d := k.Desk()
+	fault = errors.Join(fault, run.Recover(ctx, d), d.Expire(ctx))
+	var due []model.Wake
+	if !k.NoAgents {
+		var err error
+		due, err = account(ctx, d, "")
+		fault = errors.Join(fault, err)
+	}
+	start(d, due)
+	k.lanes.settle(ctx, inboxLane, jobLane, observerLane, wakeLane, queueLane)
+	if ctx.Err() != nil {
+		return
+	}
+	unwritten := k.raise(ctx, d, fault)
+	k.lanes.start(outboxLane, func() error { return d.SendAlarms(ctx) })
+	k.lanes.settle(ctx, outboxLane)
+	k.lanes.start(heartbeatLane, func() error { return k.ping(ctx, d, cmp.Or(fault, unwritten)) })
+	k.lanes.settle(ctx, heartbeatLane)
+	if unwritten = cmp.Or(unwritten, k.tellAlarms(ctx, d)); unwritten != nil && ctx.Err() == nil {
+		k.shout(ctx, d, unwritten)
+	}
+}
+
+func (k *Keeper) poll(ctx context.Context, d *desk.Desk, now bool) error {
+	polled, err := intake.Poll(ctx, d, now)
+	for _, p := range polled {
+		k.tell(News{Polled: &p})
+	}
+	return err
+}
+
+// shout is for a fault that cannot be made an alarm, since the ledger is what has failed.
+func (k *Keeper) shout(ctx context.Context, d *desk.Desk, fault error) {
+	if k.shouted.due(d.Now(), time.Hour) {
+		text := fmt.Sprintf("sezwho cannot record alarms, so nothing is being watched: %v. Run: sezwho doctor", fault)
+		d.Voice.Warn(text)
+		_ = ctx
+	}
+}
+
+// pacer says when something is next due, by a clock that may be set either way.
+type pacer struct{ last time.Time }
+
+func (p *pacer) due(now time.Time, every time.Duration) bool {
+	if now = now.Round(0); now.Sub(p.last).Abs() < every {
+		return false
+	}
+	p.last = now
+	return true
+}
+
+// stopped reports whether an error only says that the operator has asked for an end.
+func stopped(err error) bool {
+	_, stop := errors.AsType[*gate.Stop](err)
+	return stop || errors.Is(err, run.ErrStopped) || errors.Is(err, context.Canceled)
+}

@@ -1,0 +1,204 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"sezwho/internal/desk"
+	"sezwho/internal/judge"
+	"sezwho/internal/ledger"
+	"sezwho/internal/model"
+	"sezwho/internal/proc"
+	"sezwho/internal/run"
+)
+
+// restTime is how long a task or an agent that could not start is left alone.
+const restTime = 30 * time.Minute
+
+const restCursor = "queue/resting"
+
+// queue is the state of the queue's lane.
+type queue struct {
+	survey
+	settings string
+}
+
+// rest is why a task, or all of an agent's, are not being started. It is stored, so that each tick does not try again.
+type rest struct {
+	Since time.Time    `json:"since"`
+	Why   string       `json:"why"`
+	Task  model.TaskID `json:"task"`
+	// Under names the settings and the task as they were. A change to either may be the cure.
+	Under model.Hash `json:"under"`
+}
+
+// unattended lists what a person, an inbox or a plan has queued and is still owed. Nothing else is ever started.
+func unattended(ctx context.Context, d *desk.Desk) ([]*model.Task, error) {
+	tasks, tasksErr := d.Ledger.Unattended(ctx)
+	plans, err := d.Ledger.PlanSettings(ctx)
+	if err := cmp.Or(tasksErr, err); err != nil {
+		return nil, err
+	}
+	for _, plan := range plans {
+		if plan.Ended(d.Now()) {
+			tasks = slices.DeleteFunc(tasks, func(t *model.Task) bool { return t.Slot.Plan == plan.Name })
+		} else if plan.Outline.Unattended {
+			planned, err := d.Ledger.TasksOf(ctx, plan.Name)
+			if err != nil {
+				return nil, err
+			}
+			tasks = append(tasks, slices.DeleteFunc(planned, func(t *model.Task) bool { return t.Queued || t.Closed() })...)
+		}
+	}
+	slices.SortStableFunc(tasks, func(a, b *model.Task) int { return cmp.Compare(a.Priority, b.Priority) })
+	return tasks, nil
+}
+
+func startable(ctx context.Context, d *desk.Desk) ([]*model.Task, error) {
+	tasks, err := unattended(ctx, d)
+	return slices.DeleteFunc(tasks, func(t *model.Task) bool {
+		// Work that was claimed from outside a run goes back to whoever claimed it.
+		theirs := t.HeldBack() && t.Lapsed != nil && !t.Lapsed.ByRun()
+		return t.Held || t.State != model.InReview && (t.State != model.Open || theirs || t.Question != nil || desk.Startable(ctx, d.Ledger.View, t) != nil)
+	}), err
+}
+
+func (k *Keeper) startQueue(ctx context.Context, d *desk.Desk) {
+	if k.NoAgents {
+		return
+	}
+	settings := string(*k.text.Load())
+	k.lanes.start(queueLane, func() error {
+		q := &k.queue
+		position, err := d.Ledger.Position(ctx)
+		if err != nil || !q.due(d.Now(), time.Minute) && position == q.position && settings == q.settings {
+			return err
+		}
+		q.position, q.settings = position, settings
+		lock, err := proc.TryLock(filepath.Join(d.Dir, "locks", "queue"))
+		if errors.Is(err, proc.ErrLocked) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		defer lock.Release()
+		return (&shift{Keeper: k, desk: d, settings: settings, resting: map[string]rest{}}).work(ctx)
+	})
+}
+
+// shift is one draining of the queue.
+type shift struct {
+	*Keeper
+	desk     *desk.Desk
+	settings string
+	crew     run.Crew
+	// resting is by "task:ID" or "agent:NAME".
+	resting map[string]rest
+	agents  map[model.TaskID]string
+	fault   error
+}
+
+func (s *shift) work(ctx context.Context) error {
+	d := s.desk
+	stored, storedErr := d.Ledger.Cursor(ctx, restCursor)
+	tasks, err := startable(ctx, d)
+	if err := cmp.Or(storedErr, err); err != nil {
+		return err
+	}
+	_ = json.Unmarshal(stored, &s.resting)
+	maps.DeleteFunc(s.resting, func(_ string, r rest) bool {
+		return !slices.ContainsFunc(tasks, func(t *model.Task) bool { return t.ID == r.Task })
+	})
+	if s.agents = map[model.TaskID]string{}; len(tasks) > 0 {
+		err = run.Queue{Parallel: max(1, s.Parallel), Only: func(ctx context.Context) ([]*model.Task, error) { return startable(ctx, d) },
+			Prepare: func(t *model.Task) (*desk.Desk, run.Options, error) { return s.prepare(ctx, t) },
+			Ended:   func(id model.TaskID, err error) { s.ended(context.WithoutCancel(ctx), id, err) }}.Drain(ctx, d)
+	}
+	return cmp.Or(s.save(context.WithoutCancel(ctx)), s.fault, err)
+}
+
+func (s *shift) under(t *model.Task) model.Hash {
+	return model.HashOf(fmt.Append(nil, s.settings, t.Revision, t.Round, t.Agent))
+}
+
+func (s *shift) rests(ctx context.Context, key string) bool {
+	r, found := s.resting[key]
+	if !found || s.desk.Now().Sub(r.Since).Abs() >= restTime {
+		return false
+	}
+	t, err := s.desk.Ledger.Task(ctx, r.Task)
+	return err == nil && r.Under == s.under(t)
+}
+
+func (s *shift) prepare(ctx context.Context, t *model.Task) (*desk.Desk, run.Options, error) {
+	d := s.Desk()
+	if s.rests(ctx, "task:"+string(t.ID)) {
+		return nil, run.Options{}, run.ErrNotOurs
+	}
+	o, err := s.Runs(ctx, d, t)
+	if o.Crew, o.Parallel, o.Foresee = &s.crew, s.Parallel, func(*judge.Case) {}; o.Worker != nil {
+		if s.agents[t.ID] = "agent:" + o.Worker.Program.Name(); s.rests(ctx, s.agents[t.ID]) {
+			return nil, o, run.ErrNotOurs
+		} else if err != nil {
+			err = &run.Halted{Profile: o.Worker.Program.Name(), Report: model.Report{Detail: err.Error()}}
+		}
+	}
+	if _, told := s.resting["task:"+string(t.ID)]; err == nil && !told {
+		err = keptDying(ctx, d, t)
+	}
+	return d, o, err
+}
+
+// keptDying refuses a task that may be what kills sezwho, as by using up the machine's memory.
+func keptDying(ctx context.Context, d *desk.Desk, t *model.Task) error {
+	runs, err := d.Ledger.RunsOf(ctx, t.ID)
+	if n := len(runs); n >= 2 && runs[n-1].Report.Outcome == model.Lost && runs[n-2].Report.Outcome == model.Lost {
+		return errors.New("sezwho was killed during each of its last two runs")
+	}
+	return err
+}
+
+func (s *shift) ended(ctx context.Context, id model.TaskID, fault error) {
+	t, err := s.desk.Ledger.Task(ctx, id)
+	if s.fault = cmp.Or(s.fault, err); err != nil || stopped(fault) {
+		return
+	}
+	key := "task:" + string(id)
+	delete(s.resting, key)
+	delete(s.resting, s.agents[id])
+	_, halted := errors.AsType[*run.Halted](fault)
+	spent, _ := errors.AsType[*run.Spent](fault)
+	if _, asked := errors.AsType[*run.Stopped](fault); asked && t.State == model.Open {
+		// It would only be started again.
+		_, err = s.desk.Hold(ctx, id, true, "Held, since its run was stopped and it is queued.")
+	} else if halted || spent != nil && spent.Day {
+		s.resting[s.agents[id]] = rest{s.desk.Now(), fmt.Sprintf("Queued task %s, and any other for that agent, cannot run: %v", id, fault), id, s.under(t)}
+	} else if fault != nil && !asked {
+		s.resting[key] = rest{s.desk.Now(), fmt.Sprintf("Queued task %s cannot run: %v", id, fault), id, s.under(t)}
+	}
+	s.fault = cmp.Or(s.fault, err, s.save(ctx))
+	s.tell(News{Task: id})
+}
+
+func (s *shift) save(ctx context.Context) error {
+	conditions := desk.Conditions{}
+	for key, r := range s.resting {
+		conditions[queueAlarm+model.AlarmID(key)] = model.Raised{Text: r.Why, Task: r.Task}
+	}
+	stored, storedErr := s.desk.Ledger.Cursor(ctx, restCursor)
+	now, err := json.Marshal(s.resting)
+	if len(s.resting) == 0 {
+		now = nil
+	}
+	if err = cmp.Or(storedErr, err); err == nil && !slices.Equal(stored, now) {
+		err = s.desk.Ledger.Update(ctx, func(tx *ledger.Tx) error { return tx.MoveCursor(ctx, restCursor, now) })
+	}
+	return cmp.Or(err, s.desk.SetConditions(ctx, conditions, queueAlarm))
+}
