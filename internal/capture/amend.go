@@ -165,9 +165,9 @@ func (r *Recorder) Forget(ctx context.Context, id string) (f Forgetting, err err
 		return f, err
 	case m != nil:
 		f.Messages = []model.MessageID{m.ID}
-	case task.Source == nil:
+	case task.Source == nil && task.Item == nil:
 		return f, model.Misuse(fmt.Sprintf("task %s was not captured from a session, so its text is in the ledger for good", task.ID))
-	case task.Source.Message == "":
+	case task.Item != nil || task.Source.Message == "":
 		f.Messages = []model.MessageID{}
 	default:
 		f.Messages = []model.MessageID{task.Source.Message}

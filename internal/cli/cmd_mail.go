@@ -143,6 +143,7 @@ only what is new for that name, and mark it as read. With an id, print that one.
 		}
 		read := make([]readMail, len(all))
 		for i, m := range all {
+			m.Text = d.MailText(m)
 			if read[i] = (readMail{desk.ViewMail(m), []string{}}); save != "" && len(m.Attachments) > 0 {
 				if read[i].Saved, err = d.Unpack(ctx, m, save); err != nil {
 					return err

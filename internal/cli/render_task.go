@@ -33,6 +33,7 @@ func (a *app) task(t desk.TaskView, how depth) {
 		a.field("Why", *t.Why)
 	}
 	a.source(t, how)
+	a.item(t)
 	a.changes(t, how)
 	a.claimed(t)
 	a.checks(t)

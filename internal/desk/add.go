@@ -139,7 +139,7 @@ func (d *Desk) revise(ctx context.Context, tx *ledger.Tx, task *model.Task, revi
 	}
 	// A captured task is revised as its excerpt, so that its whole text stays out of the event.
 	public := *task
-	public.Source, public.Frozen = nil, nil
+	public.Source, public.Item, public.Frozen = nil, nil, nil
 	before, err := d.Exact(&public)
 	if err != nil {
 		return err

@@ -67,7 +67,9 @@ type TaskView struct {
 	Question *model.Question `json:"question"`
 	// Source is null unless the task was captured. Text is then its excerpt in lists, and the whole of it elsewhere.
 	Source *SourceView `json:"source"`
-	Queued bool        `json:"queued"`
+	// Item is null unless an inbox made the task. Text is then as for Source.
+	Item   *ItemView `json:"item"`
+	Queued bool      `json:"queued"`
 	// Cancellation says by what proof a cancelled task was cancelled.
 	Cancellation *CancellationView `json:"cancellation"`
 
@@ -231,7 +233,7 @@ func (d *Desk) view(ctx context.Context, t *model.Task) (v TaskView, err error) 
 		Class: orNull(t.Terms.Class), Document: orNull(t.Terms.Document), ETA: orNull(t.Terms.ETA),
 		Reviewer: orNull(t.Terms.Reviewer), Reviews: orEmpty(t.Reviews), Dispute: t.Dispute,
 	}
-	v.Facts = viewFacts(t)
+	v.Facts, v.Item = viewFacts(t), d.item(t)
 	if f := t.Frozen; f != nil {
 		v.Tests = &TestsView{f.Run, filepath.Join(d.Dir, f.Folder), f.Files}
 	}

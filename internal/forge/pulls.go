@@ -32,7 +32,7 @@ type PullRequest struct {
 }
 
 type proposal struct {
-	Title string `json:"title"`
+	Title string `json:"title,omitempty"`
 	Body  string `json:"body"`
 	Head  string `json:"head,omitempty"`
 	Base  string `json:"base,omitempty"`

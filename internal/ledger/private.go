@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-func (l *Ledger) privateFile(key string) string {
+// PrivateFile is where the text of a key is kept.
+func (l *Ledger) PrivateFile(key string) string {
 	return filepath.Join(l.opts.Dir, "private", filepath.Base(key))
 }
 
@@ -21,13 +22,13 @@ func (l *Ledger) KeepIfSecret(data []byte) (key string, err error) {
 		return "", err
 	}
 	key = strings.ToLower(rand.Text())
-	return key, WriteFile(l.privateFile(key), data, os.Rename)
+	return key, WriteFile(l.PrivateFile(key), data, os.Rename)
 }
 
 // KeepPrivate stores text under a key that no event has yet. It reaches the
 // disk before the transaction commits, and is removed if that fails.
 func (tx *Tx) KeepPrivate(key, text string) error {
-	path := tx.l.privateFile(key)
+	path := tx.l.PrivateFile(key)
 	tx.private = append(tx.private, path)
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
 }
@@ -46,11 +47,11 @@ func (tx *Tx) syncPrivate() error {
 }
 
 // Private returns what was stored under a key.
-func (l *Ledger) Private(key string) ([]byte, error) { return os.ReadFile(l.privateFile(key)) }
+func (l *Ledger) Private(key string) ([]byte, error) { return os.ReadFile(l.PrivateFile(key)) }
 
 // ErasePrivate removes what was stored under a key, and under those that add a dash and more to it.
 func (l *Ledger) ErasePrivate(key string) error {
-	dir := filepath.Dir(l.privateFile(key))
+	dir := filepath.Dir(l.PrivateFile(key))
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
 		if strings.HasPrefix(file.Name()+"-", key+"-") {

@@ -75,7 +75,7 @@ func (t *Task) Fold(e Event) error {
 		&Taken{}, &Renewed{}, &Released{}, &Claim{},
 		&Judged{}, &Landed{}, &Reopened{}, &Sighted{}, &Linked{}, &Unlinked{}, &Dropped{},
 		&Acceptance{}, &Rejected{}, &Retried{}, &Cancellation{},
-		&TurnEnded{}, &Left{}, &Reminded{}, &Queued{}, &Reclassified{}, &Joined{}, &Forgotten{}, &Asked{}, &Answered{},
+		&TurnEnded{}, &Left{}, &Reminded{}, &Queued{}, &Reclassified{}, &Joined{}, &Forgotten{}, &Asked{}, &Answered{}, &Replied{},
 		&Reviewed{}, &Contested{}, &Frozen{}, &Observed{}, &OwnerTold{})
 }
 

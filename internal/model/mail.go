@@ -63,6 +63,8 @@ type Sent struct {
 	Topic       Topic        `json:"topic"`
 	Text        string       `json:"text"`
 	Attachments []Attachment `json:"attachments,omitempty"`
+	// Item is set if the mail relays that task's message from an inbox. Text is then only an excerpt.
+	Item TaskID `json:"item,omitempty"`
 }
 
 // Attachment is a copy of a file, kept in git under refs/sezwho/mail/ID.

@@ -14,8 +14,8 @@ func NewRecord(subject Subject) Record {
 		return &Schedule{Name: ScheduleName(id)}
 	case SlotNoun:
 		return &Firing{}
-	case InboxNoun:
-		return &Inbox{Name: InboxName(id)}
+	case OrderNoun:
+		return &Order{ID: OrderID(id)}
 	case JobNoun:
 		return &Job{Name: JobName(id)}
 	default:

@@ -128,11 +128,16 @@ type Forgotten struct{}
 func (Forgotten) Kind() EventKind { return "task.forgotten" }
 
 func (Forgotten) apply(t *Task, e Event) error {
-	if err := cmp.Or(e.from(Operator), t.captured("forgotten")); err != nil {
+	if err := e.from(Operator); err != nil {
 		return err
+	} else if t.Item != nil {
+		t.Item.Private, t.Item.Attachments = "", 0
+	} else if err := t.captured("forgotten"); err != nil {
+		return err
+	} else {
+		t.Source.Keys, t.Source.Untitled = nil, false
 	}
 	t.Title, t.Spec.Text, t.Forgotten, t.Queued = Erased, Erased, true, false
-	t.Source.Keys, t.Source.Untitled = nil, false
 	return nil
 }
 

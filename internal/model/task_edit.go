@@ -61,6 +61,9 @@ func (b Revised) apply(t *Task, e Event) error {
 	if t.Source != nil && b.Spec.Text != t.Spec.Text {
 		t.Source.Keys, t.Forgotten = nil, false
 	}
+	if t.Item != nil && b.Spec.Text != t.Spec.Text {
+		t.Item.Private, t.Forgotten = "", false
+	}
 	t.outdate()
 	t.Spec, t.Judgement, t.Watch, t.Frozen, t.Dispute = b.Spec, nil, nil, nil, nil
 	t.Slot.Phase = cmp.Or(b.Phase, t.Slot.Phase)

@@ -48,7 +48,7 @@ func (p *Project) Exact(t *model.Task) (model.Spec, error) {
 	}
 	if text, kept := p.CapturedText(t); kept {
 		spec.Text = text
-	} else if t.Source != nil && len(t.Source.Keys) > 0 {
+	} else if t.Source != nil && len(t.Source.Keys) > 0 || t.Item != nil && t.Item.Private != "" {
 		err = fmt.Errorf("only an excerpt of %s is on this machine: give it a text with sezwho edit", t.ID)
 	}
 	return spec, err
@@ -56,7 +56,10 @@ func (p *Project) Exact(t *model.Task) (model.Spec, error) {
 
 // CapturedText returns a captured task's whole text, if the private store has it.
 func (p *Project) CapturedText(t *model.Task) (text string, kept bool) {
-	if t.Source == nil {
+	if t.Item != nil && t.Item.Private != "" {
+		whole, err := p.Ledger.Private(t.Item.Private)
+		return string(whole), err == nil
+	} else if t.Source == nil {
 		return "", false
 	}
 	var parts []string

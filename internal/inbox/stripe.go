@@ -1,0 +1,127 @@
+package inbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sezwho/internal/model"
+)
+
+// stripe reads paid checkout sessions. It follows events and not the list of sessions, which is in
+// the order that they were made in: one that is paid weeks later would lie far behind any cursor.
+type stripe struct {
+	*service
+}
+
+func newStripe(s Setting) (Source, error) {
+	return stripe{&service{Setting: s, title: "Stripe", base: s.url("https://api.stripe.com") + "/v1/", authorization: "Bearer " + s.token}}, nil
+}
+
+func (stripe) Place() string { return "stripe" }
+
+type stripeEvent struct {
+	ID      string
+	Created int64
+	Data    struct{ Object json.RawMessage }
+}
+
+type stripeSession struct {
+	ID, Currency string
+	Live         bool                         `json:"livemode"`
+	Status       string                       `json:"payment_status"`
+	Amount       *int64                       `json:"amount_total"`
+	Reference    string                       `json:"client_reference_id"`
+	Customer     struct{ Email, Name string } `json:"customer_details"`
+	Metadata     map[string]string
+	Fields       []struct {
+		Key                     string
+		Text, Numeric, Dropdown struct{ Value string }
+	} `json:"custom_fields"`
+}
+
+// Read gets the newest first, so the cursor moves only after the last page.
+func (s stripe) Read(ctx context.Context, r *Reading) error {
+	// An event can be listed a while after its time.
+	const overlap = 3600
+	if r.Cursor == "" {
+		if err := r.commit(ctx, fmt.Sprint(s.Now().Add(-time.Duration(s.History)).Unix())); err != nil {
+			return err
+		}
+	}
+	since, _ := strconv.ParseInt(r.Cursor, 10, 64)
+	query := url.Values{"limit": {"100"}, "created[gte]": {r.Cursor}, "types[]": {"checkout.session.completed", "checkout.session.async_payment_succeeded"}}
+	for {
+		page, err := get[struct {
+			Data []stripeEvent
+			More *bool `json:"has_more"`
+		}](ctx, s.service, "events?"+query.Encode())
+		if err != nil {
+			return err
+		} else if page.More == nil || *page.More && (len(page.Data) == 0 || page.Data[len(page.Data)-1].ID == query.Get("starting_after")) {
+			return s.errUnreadable()
+		}
+		r.warnOfGap(ctx, s.Setting, s.title, 30*24*time.Hour)
+		for _, event := range page.Data {
+			since = max(since, event.Created-overlap)
+			var session stripeSession
+			err := json.Unmarshal(event.Data.Object, &session)
+			// A bank payment completes its session unpaid, and has a second event when the money comes.
+			if session.Status == "unpaid" {
+				continue
+			} else if session.ID == "" {
+				session.ID = event.ID
+			}
+			r.take(ctx, session.ID, func(m *Message) error {
+				if session.describe(m, event); err != nil {
+					m.unreadable("session.json", event.Data.Object)
+				}
+				return nil
+			})
+		}
+		if !*page.More {
+			return r.commit(ctx, fmt.Sprint(since))
+		} else if err := r.commit(ctx, ""); err != nil {
+			return err
+		}
+		query.Set("starting_after", page.Data[len(page.Data)-1].ID)
+	}
+}
+
+func (s stripeSession) describe(m *Message, event stripeEvent) {
+	m.Sender, m.Name, m.Received = s.Customer.Email, s.Customer.Name, time.Unix(event.Created, 0)
+	m.Address = model.Address{To: s.Customer.Email, Subject: "Your order"}
+	title := "Order "
+	if !s.Live {
+		title = "Test order "
+	}
+	lines := []string{title + s.ID, "", "payment_status: " + s.Status}
+	add := func(name, value string) {
+		if strings.TrimSpace(value) != "" {
+			lines = append(lines, name+": "+strings.TrimSpace(value))
+		}
+	}
+	if s.Amount != nil {
+		add("amount_total", fmt.Sprintf("%d, in the smallest unit of %s", *s.Amount, strings.ToUpper(s.Currency)))
+	}
+	add("customer", s.Customer.Name+" "+s.Customer.Email)
+	add("client_reference_id", s.Reference)
+	for _, f := range s.Fields {
+		add(f.Key, f.Text.Value+f.Numeric.Value+f.Dropdown.Value)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Metadata)) {
+		add(name, s.Metadata[name])
+	}
+	m.Text = strings.Join(lines, "\n")
+}
+
+// Reply mails the customer.
+func (s stripe) Reply(ctx context.Context, to model.Address, text string) error {
+	return s.sendMail(ctx, to, text)
+}
