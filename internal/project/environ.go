@@ -10,5 +10,8 @@ func (p *Project) Environ() []string {
 	for _, name := range p.Config.Alarms.Variables() {
 		env = proc.Unsetenv(env, name)
 	}
+	for _, inbox := range p.Config.Inboxes {
+		env = proc.Unsetenv(env, inbox.TokenVariable)
+	}
 	return env
 }
