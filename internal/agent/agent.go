@@ -34,6 +34,8 @@ type setup struct {
 	budget  model.Allowance
 	// scratch is the folder for command.files. It is empty if the run has none.
 	scratch string
+	// mail is Launch.Mail.
+	mail string
 	// activity is told what the agent is doing.
 	activity func(line string)
 }

@@ -42,7 +42,7 @@ func (claude) command(s setup) command {
 		args = append(args, "--include-partial-messages")
 	}
 	if s.scratch != "" {
-		c.files = map[string]string{hookFile: hookScript, "settings.json": wrapUpHooks(s.scratch, "PostToolUse", "PostToolUseFailure")}
+		c.files = map[string]string{hookFile: hookScript, "settings.json": s.toolHooks("PostToolUse", "PostToolUseFailure")}
 		args = append(args, "--settings", filepath.Join(s.scratch, "settings.json"))
 	}
 	c.args = s.finish(args...)

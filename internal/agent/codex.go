@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -36,13 +37,13 @@ func (codex) command(s setup) command {
 	if s.scratch != "" {
 		const callsFile = "calls.sh"
 		c.files = map[string]string{hookFile: hookScript, callsFile: codexCallsScript}
-		hook := func(script, event string) string {
-			return fmt.Sprintf(`{type="command",command=%s}`, hookCommand(s.scratch, script, event))
+		calls := hookCommand(s.scratch, callsFile, "")
+		hooks := func(commands ...string) string {
+			return fmt.Sprintf(`[{hooks=[{type="command",command=%s}]}]`, strings.Join(commands, `},{type="command",command=`))
 		}
 		// Codex silently skips a hook that no person has reviewed, as ours are new in every run.
 		args = append(args, "--dangerously-bypass-hook-trust",
-			"-c", "hooks.PostToolUse=[{hooks=["+hook(callsFile, "")+","+hook(hookFile, "PostToolUse")+"]}]",
-			"-c", "hooks.Stop=[{hooks=["+hook(callsFile, "")+"]}]")
+			"-c", "hooks.PostToolUse="+hooks(append([]string{calls}, s.afterTool("PostToolUse")...)...), "-c", "hooks.Stop="+hooks(calls))
 	}
 	c.args = s.finish(args...)
 	return c

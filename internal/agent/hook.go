@@ -16,13 +16,32 @@ var hookScript string
 
 const hookFile = "hook.sh"
 
-// wrapUpHooks returns settings that run hookScript at each of the events.
-func wrapUpHooks(scratch string, events ...string) string {
+// toolHooks returns settings that run hookScript, and the command that brings mail, at each of the events.
+func (s setup) toolHooks(events ...string) string {
 	hooks := make([]string, len(events))
 	for i, event := range events {
-		hooks[i] = fmt.Sprintf(`%q:[{"hooks":[{"type":"command","command":%s}]}]`, event, hookCommand(scratch, hookFile, event))
+		commands := strings.Join(s.afterTool(event), `},{"type":"command","command":`)
+		hooks[i] = fmt.Sprintf(`%q:[{"hooks":[{"type":"command","command":%s}]}]`, event, commands)
 	}
 	return `{"hooks":{` + strings.Join(hooks, ",") + `}}`
+}
+
+func (s setup) afterTool(event string) []string {
+	commands := []string{hookCommand(s.scratch, hookFile, event)}
+	if s.mail != "" {
+		commands = append(commands, quoted(s.mail+" "+event))
+	}
+	return commands
+}
+
+// Hooked reports whether Launch.Mail reaches the program.
+func Hooked(p Program) bool {
+	for _, text := range p.command(setup{scratch: "scratch"}).files {
+		if text == hookScript {
+			return true
+		}
+	}
+	return false
 }
 
 // hookCommand returns the shell command that runs a script in scratch, quoted for JSON or TOML.

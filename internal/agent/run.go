@@ -39,6 +39,8 @@ type Launch struct {
 	// read and write. Without one there are no hooks: the agent is not told to
 	// wrap up, and what only a transcript shows is not counted as the run goes.
 	Scratch string
+	// Mail, if set, is a shell command for its hooks to run after each use of a tool, with the event's name added.
+	Mail string
 	// Activity, if set, is told in one short line what the agent is doing. Calls
 	// never overlap, and the agent's output waits while one is in progress.
 	Activity func(line string)
@@ -63,7 +65,7 @@ func run(ctx context.Context, l Launch, grace time.Duration) (model.Report, erro
 		return model.Report{}, fmt.Errorf("make the agent's scratch folder: %w", err)
 	}
 	defer scratch.close()
-	s := setup{env: scratch.announce(l.Env), profile: profileOf(l.Program), budget: l.Budget, scratch: scratch.path(), activity: l.tell}
+	s := setup{env: scratch.announce(l.Env), profile: profileOf(l.Program), budget: l.Budget, scratch: scratch.path(), mail: l.Mail, activity: l.tell}
 	c := l.Program.command(s)
 	if err := scratch.furnish(c); err != nil {
 		return model.Report{}, fmt.Errorf("write the agent's hooks: %w", err)

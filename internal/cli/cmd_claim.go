@@ -92,7 +92,9 @@ refused. True evidence verifies that one fact.`,
 			}
 			return a.claimAnswer(reply, func() { a.task(reply.TaskView, summary) })
 		}, func(ctx context.Context, args []string) (err error) {
-			if err := a.ownTask(ctx, args); err != nil {
+			if a.awake() {
+				return a.claimAwake(ctx, args, statement)
+			} else if err := a.ownTask(ctx, args); err != nil {
 				return err
 			}
 			if statement.Files, err = a.claimedPaths(a.seat.Workspace, statement.Files); err != nil {

@@ -33,11 +33,15 @@ func (a *app) accept() *cobra.Command {
 		Use:   "accept ID...",
 		Short: "Give your word for waiting work, and land it",
 		Long: `Give your word for waiting or claimed work. It lands on sezwho/verified, and is
-counted as accepted, apart from what sezwho verified.`,
+counted as accepted, apart from what sezwho verified. A run's id accepts the
+settings that changed in its lasting workspace.`,
 		Example: `  sezwho accept k3f9qa
   sezwho accept k3f9qa w2d7mb && sezwho merge`,
 		Args: someIDs(),
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
+			if len(args) == 1 && namesRun(ctx, d, args[0]) {
+				return a.acceptRun(ctx, d, args[0])
+			}
 			tasks, err := tasksOf(ctx, d, args)
 			if err != nil {
 				return err

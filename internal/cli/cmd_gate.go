@@ -24,7 +24,9 @@ func (a *app) gate() *cobra.Command {
 		Short: "Run an outward command, unless STOP is on or it would send a secret",
 		Long: `Scan a command's arguments, the files and folders that they name, and its input
 if that is piped. Then check STOP, run the command, and exit as it does. A secret
-exits 3 and STOP exits 4, with the command not started.`,
+exits 3 and STOP exits 4, with the command not started.
+
+Inside a run, CMD is the name of one of sezwho.yaml's commands that the profile is granted.`,
 		Example: `  sezwho gate -- rsync -a site/ host:/srv/site
   sezwho gate -- mail -s Report ada@example.com < report.txt
   sezwho gate --path dist -- ./deploy.sh`,
@@ -47,6 +49,15 @@ exits 3 and STOP exits 4, with the command not started.`,
 			}{err == nil, a.status}, func() {})
 		}),
 	}
+	var input string
+	outside := c.RunE
+	c.RunE = a.orGranted(func(c *cobra.Command, args []string) error { return a.gateSeated(c, input, args) }, func(c *cobra.Command, args []string) error {
+		if input != "" {
+			return model.Misuse("--input is for an agent inside a run: pipe the input to gate")
+		}
+		return outside(c, args)
+	})
+	c.Flags().StringVar(&input, "input", "", "inside a run, give the command the text in `PATH`; - is stdin")
 	// What follows the program's name is the program's, with or without --.
 	c.Flags().SetInterspersed(false)
 	c.Flags().StringArrayVar(&command.Paths, "path", nil, "also scan `PATH`, which the command sends without naming it")

@@ -86,6 +86,9 @@ func (a *app) listing(c *cobra.Command, filter *ledger.Filter, none string) *cob
 			}
 		})
 	}), func(ctx context.Context, _ []string) error {
+		if a.awake() {
+			return a.listAwake(ctx)
+		}
 		own, err := a.seat.Show(ctx)
 		if own.Runs = nil; err != nil {
 			return err
@@ -137,6 +140,8 @@ func (a *app) show() *cobra.Command {
 				run, err := d.Ledger.Run(ctx, model.RunID(args[0]))
 				if err != nil {
 					return err
+				} else if run.Wake != nil {
+					return a.showWake(ctx, d, run)
 				}
 				id = run.Task
 			}
@@ -164,7 +169,9 @@ func namesRun(ctx context.Context, d *desk.Desk, id string) bool {
 }
 
 func (a *app) showSeat(ctx context.Context, args []string) error {
-	if err := a.ownTask(ctx, args); err != nil {
+	if a.awake() {
+		return a.showAwake(ctx, args)
+	} else if err := a.ownTask(ctx, args); err != nil {
 		return err
 	}
 	view, err := a.seat.Show(ctx)
@@ -177,10 +184,10 @@ func (a *app) showSeat(ctx context.Context, args []string) error {
 func (a *app) runs() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "runs [ID]",
-		Short: "List runs, oldest first: all, or one task's",
+		Short: "List runs, oldest first: all, or one task's or schedule's",
 		Example: `  sezwho runs --limit 10
   sezwho runs k3f9qa --json`,
-		Args: wants(0, 1, "at most one task's id"),
+		Args: wants(0, 1, "at most one task's id, or a schedule's name"),
 	}
 	limitFlag(c)
 	c.RunE = a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
@@ -217,7 +224,7 @@ func (a *app) runTable(runs []desk.RunView) {
 		replace(r.Duty != desk.WorkDuty, &agent, fmt.Sprintf("%s (%s)", agent, r.Duty))
 		outcome := string(cmp.Or(r.Outcome, "running"))
 		replace(r.Cause != "", &outcome, fmt.Sprintf("%s (%s)", outcome, r.Cause))
-		rows[i] = row{plain(string(r.ID)), plain(string(r.Task)), plain(a.when(r.StartedAt)), plain(agent), plain(outcome),
+		rows[i] = row{plain(string(r.ID)), plain(r.Subject()), plain(a.when(r.StartedAt)), plain(agent), plain(outcome),
 			verdictStyle(r.Verdict).Of(string(cmp.Or(r.Verdict, "-"))), plain(files), plain(cost), plain(used)}
 	}
 	a.out.Table([]string{"RUN", "TASK", "STARTED", "AGENT", "OUTCOME", "VERDICT", "FILES", "COST", "BUDGET"}, rows)

@@ -26,7 +26,8 @@ func (a *app) send() *cobra.Command {
 		Use:   "send TO TEXT",
 		Short: "Send a message, with copies of files, to an agent, a task or the operator",
 		Long: `Send a message. TO is an owner or a reviewer, a task's id or key, or "operator".
-An agent that sezwho runs finds it in its next brief; others read sezwho mail.
+An agent that sezwho runs gets yours after its next use of a tool, or else in its
+next brief; others read sezwho mail.
 
 Attachments are copied now, up to 5 MB in all, since the reader may be on another
 machine and cannot open your paths.`,
@@ -156,6 +157,7 @@ only what is new for that name, and mark it as read. With an id, print that one.
 		// It is marked only once it has been printed.
 		return d.Deliver(ctx, slices.DeleteFunc(all, func(m *model.Mail) bool { return len(args) == 1 && !strings.EqualFold(m.To, as) }), "")
 	})
+	c.RunE = a.orGranted(a.mailSeated, c.RunE)
 	return c
 }
 

@@ -45,6 +45,7 @@ yours that the work was built on go with it, and are listed.`,
 			return errors.Join(err, answer(a, o, func() { a.publication(p) }))
 		}),
 	}
+	c.RunE = a.orGranted(func(c *cobra.Command, _ []string) error { return a.publishSeated(c, to.DryRun) }, c.RunE)
 	c.Flags().StringVar(&to.Remote, "remote", "", "push to the remote `NAME` (default: origin, or the only one)")
 	c.Flags().StringVar(&to.Branch, "branch", "", "push to the branch `NAME` (default: the same name as here)")
 	c.Flags().BoolVar(&to.DryRun, "dry-run", false, "run the gates and say what would leave, but send nothing")

@@ -34,7 +34,9 @@ in sezwho's state folder.`,
 				On     bool           `json:"stop"`
 				Reason string         `json:"reason"`
 				Tasks  []model.TaskID `json:"tasks"`
+				Wakes  []model.RunID  `json:"wakes"`
 			}
+			result.Wakes = []model.RunID{}
 			if result.On, result.Reason = !only, note; only {
 				runs, err := runsNamed(ctx, d, args)
 				if err == nil {
@@ -43,7 +45,17 @@ in sezwho's state folder.`,
 				if err != nil {
 					return err
 				}
+				for _, r := range runs {
+					if r.Wake != nil {
+						result.Wakes = append(result.Wakes, r.ID)
+					}
+				}
 			} else {
+				for _, here := range d.Present() {
+					if here.Wake != "" {
+						result.Wakes = append(result.Wakes, here.Wake)
+					}
+				}
 				result.Reason = strings.TrimSpace(strings.Join(args, " ") + " " + note)
 				if result.Tasks, err = run.Stop(ctx, d, result.Reason); err != nil {
 					return err
@@ -52,6 +64,9 @@ in sezwho's state folder.`,
 			return answer(a, result, func() {
 				if len(result.Tasks) > 0 {
 					a.out.Text(screen.Plain, fmt.Sprintf("Stopped %s, keeping the partial work: %s", plural(len(result.Tasks), "run"), joinIDs(result.Tasks)))
+				}
+				for _, id := range result.Wakes {
+					a.out.Text(screen.Plain, "Stopped a wake, keeping the partial work: "+string(id))
 				}
 				if result.On {
 					a.out.Text(screen.Red.Strong(), "STOP is on. Nothing starts or is published until: sezwho resume")

@@ -44,6 +44,7 @@ func (a *app) add() *cobra.Command {
 		}
 		return nil
 	})
+	c.RunE = a.orGranted(func(c *cobra.Command, args []string) error { return a.addSeated(c, flags, kind, args) }, c.RunE)
 	return c
 }
 
@@ -133,6 +134,9 @@ func (a *app) note() *cobra.Command {
 			task, err := d.Note(ctx, model.TaskID(args[0]), text)
 			return a.confirm(ctx, d, task, err, "Noted on %s.")
 		}, func(ctx context.Context, args []string) error {
+			if a.awake() {
+				return a.noteAwake(ctx, args, file)
+			}
 			text, err := a.seatedText(ctx, args, file)
 			if err != nil {
 				return err

@@ -100,6 +100,16 @@ func (a *app) open(ctx context.Context, o project.Options, command string, act a
 	return act(ctx, desk.New(p, cmp.Or(proc.Getenv(a.Env, "USER"), "operator")), args)
 }
 
+// orGranted is orSeated, for a command that opens the project in its own way or reads its flags.
+func (a *app) orGranted(inside, outside func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		if a.seat == nil {
+			return outside(c, args)
+		}
+		return inside(c, args)
+	}
+}
+
 // orSeated sends a command to the run's seat when it is given inside a run.
 func (a *app) orSeated(outside action, inside func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {

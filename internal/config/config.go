@@ -60,7 +60,7 @@ type Config struct {
 	Alarms    Alarms
 	Heartbeat Heartbeat
 	// Commands are what a profile may be granted, by name.
-	Commands map[string]string
+	Commands map[string]Command
 }
 
 // Check is a project-wide check.

@@ -18,12 +18,12 @@ type Profile = model.Profile
 // profileLinks are the names by which profiles refer to pools and to each
 // other. They can be checked only once the whole file is read.
 type profileLinks struct {
-	pools, fallbacks map[string]value
+	pools, fallbacks, grants map[string]value
 }
 
 func (d *decoder) profiles(v value, links *profileLinks) map[string]Profile {
 	profiles := map[string]Profile{}
-	*links = profileLinks{map[string]value{}, map[string]value{}}
+	*links = profileLinks{map[string]value{}, map[string]value{}, map[string]value{}}
 	d.eachNamed(v, "{fast: {program: claude, model: haiku}}", func(name string, v value) {
 		profiles[name] = d.profile(name, v, links)
 	})
@@ -48,7 +48,13 @@ func (d *decoder) profile(name string, v value, links *profileLinks) (p Profile)
 		{"budget", func(v value) { p.Budget = d.allowance(v) }},
 		{"price", func(v value) { p.Price = d.price(v) }},
 		{"subscription", func(v value) { p.Subscription = new(d.dollars(v)) }},
+		{"workspace", into(&p.Workspace, d.path)},
+		{"grants", func(v value) { p.Grants, links.grants[name] = d.grants(v), v }},
+		{"publish", func(v value) { p.Publish = d.mirror(v) }},
 	})
+	if p.Publish != (model.Mirror{}) && (p.Workspace == "" || !slices.Contains(p.Grants, model.MayPublish)) {
+		d.reject(v, "publish says where a lasting workspace goes: it needs workspace, and grants: [publish]")
+	}
 	if p.Command != "" && (p.Program != "" || p.Path != "" || p.Model != "" || p.Args != nil) {
 		d.reject(v, "a command takes no program, path, model or args: write them into the command")
 	}
@@ -100,6 +106,9 @@ func (d *decoder) checkLinks(c Config, links profileLinks) {
 				d.reject(v, fmt.Sprintf("there is no pool %q: add it, as in \"pools: {%s: 1}\"", pool, pool))
 			}
 		}
+	}
+	for name, v := range links.grants {
+		d.checkGrants(v, c.Agents[name].Grants, c.Commands)
 	}
 	for name, v := range links.fallbacks {
 		next := c.Agents[name].Fallback

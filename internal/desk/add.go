@@ -63,27 +63,34 @@ func (d *Desk) Propose(ctx context.Context, draft Draft) (*model.Task, error) {
 
 // Add stores a new task.
 func (d *Desk) Add(ctx context.Context, draft Draft) (*model.Task, error) {
-	task, err := d.Propose(ctx, draft)
-	if err != nil {
-		return nil, err
+	task, err := d.ready(ctx, draft)
+	if err == nil {
+		err = d.Ledger.Update(ctx, func(tx *ledger.Tx) error { return d.store(ctx, tx, task) })
 	}
-	if task.Spec, err = d.Conceal(task.Spec); err != nil {
-		return nil, err
-	}
-	err = d.Ledger.Update(ctx, func(tx *ledger.Tx) error {
-		if task.ID, err = newTaskID(ctx, tx); err != nil {
-			return err
-		}
-		if err := d.settleMain(ctx, tx); err != nil && !d.Repo.Plain {
-			return err
-		}
-		return tx.Append(ctx, d.Actor, task.ID.Subject(), model.Added{TaskKind: task.Kind, Title: task.Title, Spec: task.Spec,
-			Origin: task.Origin, Priority: task.Priority, Labels: task.Labels, After: task.After, Due: task.Due, Agent: task.Agent, Terms: task.Terms, Queued: task.Queued})
-	})
 	if err != nil {
 		return nil, err
 	}
 	return d.Ledger.Task(context.WithoutCancel(ctx), task.ID)
+}
+
+// ready is all of Add that comes before the write.
+func (d *Desk) ready(ctx context.Context, draft Draft) (*model.Task, error) {
+	task, err := d.Propose(ctx, draft)
+	if err == nil {
+		task.Spec, err = d.Conceal(task.Spec)
+	}
+	return task, err
+}
+
+func (d *Desk) store(ctx context.Context, tx *ledger.Tx, task *model.Task) (err error) {
+	if task.ID, err = newTaskID(ctx, tx); err != nil {
+		return err
+	}
+	if err := d.settleMain(ctx, tx); err != nil && !d.Repo.Plain {
+		return err
+	}
+	return tx.Append(ctx, d.Actor, task.ID.Subject(), model.Added{TaskKind: task.Kind, Title: task.Title, Spec: task.Spec,
+		Origin: task.Origin, Priority: task.Priority, Labels: task.Labels, After: task.After, Due: task.Due, Agent: task.Agent, Terms: task.Terms, Queued: task.Queued})
 }
 
 func newTaskID(ctx context.Context, tx *ledger.Tx) (model.TaskID, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"sezwho/internal/model"
@@ -68,6 +69,9 @@ type Costs struct {
 	ChargedMonthlyUSD *float64 `json:"charged_monthly_usd"`
 }
 
+// wakeKey starts the key of a schedule's wakes, which stand among the tasks.
+const wakeKey = "wake:"
+
 // Costs sums the runs that were launched since a time and have ended.
 func (d *Desk) Costs(ctx context.Context, since time.Time) (c Costs, err error) {
 	runs, err := d.Ledger.LaunchedSince(ctx, since)
@@ -77,8 +81,13 @@ func (d *Desk) Costs(ctx context.Context, since time.Time) (c Costs, err error) 
 	runs = slices.DeleteFunc(runs, func(r *model.Run) bool { return r.Live() || r.Report.Outcome == model.NotStarted })
 	now := d.Now()
 	c = Costs{Since: since.UTC(), Days: 1,
-		ByDay:   group(runs, func(r *model.Run) string { return r.LaunchedAt.In(now.Location()).Format(time.DateOnly) }),
-		ByTask:  dearestFirst(group(runs, func(r *model.Run) string { return string(r.Task) })),
+		ByDay: group(runs, func(r *model.Run) string { return r.LaunchedAt.In(now.Location()).Format(time.DateOnly) }),
+		ByTask: dearestFirst(group(runs, func(r *model.Run) string {
+			if r.Wake != nil {
+				return wakeKey + string(r.Wake.Schedule)
+			}
+			return string(r.Task)
+		})),
 		ByAgent: dearestFirst(group(runs, func(r *model.Run) string { return r.Agent })),
 		ByModel: dearestFirst(group(runs, func(r *model.Run) string { return cmp.Or(r.Report.Model, "unknown") })),
 	}
@@ -92,6 +101,10 @@ func (d *Desk) Costs(ctx context.Context, since time.Time) (c Costs, err error) 
 		}
 	}
 	for i, spending := range c.ByTask {
+		if name, wakes := strings.CutPrefix(spending.Key, wakeKey); wakes {
+			c.ByTask[i].Title = "The wakes of " + name
+			continue
+		}
 		task, err := d.Ledger.Task(ctx, model.TaskID(spending.Key))
 		if err != nil {
 			return c, err

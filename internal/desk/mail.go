@@ -92,6 +92,11 @@ func (d *Desk) Send(ctx context.Context, letter Letter) (MailView, error) {
 func (d *Desk) Readers(ctx context.Context) ([]string, error) {
 	tasks, err := d.Ledger.Current(ctx)
 	names := slices.AppendSeq([]string{model.TheOperator, d.Config.Agent}, maps.Keys(d.Config.Agents))
+	for _, s := range d.Config.Schedules {
+		if names = append(names, s.Agent); s.FollowUp != nil {
+			names = append(names, s.FollowUp.Agent)
+		}
+	}
 	for _, t := range tasks {
 		names = append(names, t.Owner, t.Agent, t.Terms.Reviewer)
 	}

@@ -7,30 +7,43 @@ import (
 
 	"sezwho/internal/judge"
 	"sezwho/internal/model"
+	"sezwho/internal/proc"
+	"sezwho/internal/project"
 )
 
 // Seat is all that an agent may do from inside its run: see its own task, and
 // speak of that as its duty allows.
 type Seat struct {
+	Project *project.Project
+	// Case is nil in a wake, which has Wake instead.
 	Case  *judge.Case
+	Wake  *model.Wake
 	Run   model.RunID
 	Lease model.LeaseID
-	Agent string
-	Duty  model.Duty
+	// Reader is the profile whose mail the run gets: Agent, or the one that it stands in for.
+	Agent, Reader string
+	// Told is the mail that its brief has.
+	Told []*model.Mail
+	Duty model.Duty
 	// Workspace is the agent's folder, and Snapshot commits it as it is now.
 	Workspace string
 	Snapshot  func(context.Context) (model.OID, error)
 	// Offline is set if the agent's sandbox has no network.
 	Offline bool
 	Grants  []model.Grant
+	// Copy, Scope and Mirror serve what is granted.
+	Copy   *project.Copy
+	Scope  proc.Scope
+	Mirror model.Mirror
 
 	busy    sync.Mutex
 	closed  bool
 	letters int
+	added   int
 }
 
 func (s *Seat) desk() *Desk {
-	return &Desk{s.Case.Project, model.Actor{Role: model.Agent, Name: s.Agent, Run: s.Run}}
+	return &Desk{s.Project, model.Actor{Role: model.Agent, Name: s.Agent, Run: s.Run}}
 }
 
 // Close waits for a claim in progress, and refuses later ones.
@@ -42,7 +55,14 @@ func (s *Seat) Close() {
 
 // Show returns the run's task, less what it is judged by unseen and what the observer has found.
 func (s *Seat) Show(ctx context.Context) (TaskView, error) {
-	view, err := s.desk().Show(ctx, s.Case.Task.ID)
+	if s.Case == nil {
+		return TaskView{}, errNoTask
+	}
+	return s.show(ctx, s.Case.Task.ID)
+}
+
+func (s *Seat) show(ctx context.Context, id model.TaskID) (TaskView, error) {
+	view, err := s.desk().Show(ctx, id)
 	return view.unjudged(), err
 }
 

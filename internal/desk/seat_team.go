@@ -17,7 +17,7 @@ func (s *Seat) may(command string, duties ...model.Duty) error {
 		return nil
 	}
 	purpose := map[model.Duty]string{model.Working: "does the work, and nobody reviews their own", model.Reviewing: "reviews: it has review, note, send and show",
-		model.WritingTests: "writes tests, which must stay unseen: it has show alone"}[s.Duty]
+		model.WritingTests: "writes tests, which must stay unseen: it has show alone", model.Waking: "is a wake and has no task: its brief lists its commands"}[s.Duty]
 	return model.Forbidden(fmt.Sprintf("%s is not for this run, which %s", command, purpose))
 }
 
@@ -58,7 +58,7 @@ func (s *Seat) forWork(ctx context.Context, command, text string, act func(conte
 func (s *Seat) Send(ctx context.Context, letter Letter) (MailView, error) {
 	s.busy.Lock()
 	defer s.busy.Unlock()
-	if err := s.may("send", model.Working, model.Reviewing); err != nil {
+	if err := s.may("send", model.Working, model.Reviewing, model.Waking); err != nil {
 		return MailView{}, err
 	} else if s.letters++; s.letters > mostLetters {
 		return MailView{}, model.Refusal(fmt.Sprintf("a run may send %d messages, and this one has", mostLetters))

@@ -128,11 +128,16 @@ const WorkDuty model.Duty = "work"
 
 // RunView is a run as programs and pages see it, under the same promise as TaskView.
 type RunView struct {
-	ID      model.RunID  `json:"id"`
-	Task    model.TaskID `json:"task"`
-	Attempt int          `json:"attempt"`
-	Agent   string       `json:"agent"`
-	// Duty is work, review or tests.
+	ID model.RunID `json:"id"`
+	// Task is null for a wake, and Wake for any other run.
+	Task *model.TaskID `json:"task"`
+	Wake *WakeView     `json:"wake"`
+	// Workspace is null unless it is a lasting one. Governing lists the settings, prompts and scripts there that changed.
+	Workspace *string  `json:"workspace"`
+	Governing []string `json:"governing"`
+	Attempt   int      `json:"attempt"`
+	Agent     string   `json:"agent"`
+	// Duty is work, review, tests or wake.
 	Duty    model.Duty    `json:"duty"`
 	Outcome model.Outcome `json:"outcome"`
 	Base    *model.OID    `json:"base"`
@@ -166,6 +171,21 @@ type RunView struct {
 	EndedAt   *time.Time    `json:"ended_at"`
 }
 
+// WakeView says what started a wake. Slot is null for a follow-up, which Follows the wake that asked for it, and for one that a person started.
+type WakeView struct {
+	Schedule model.ScheduleName `json:"schedule"`
+	Slot     *time.Time         `json:"slot"`
+	Follows  *model.RunID       `json:"follows"`
+}
+
+// Subject is what the run was for: its task, or its schedule.
+func (v RunView) Subject() string {
+	if v.Wake != nil {
+		return string(v.Wake.Schedule)
+	}
+	return string(*cmp.Or(v.Task, new(model.TaskID)))
+}
+
 func orNull[T comparable](value T) *T {
 	if value == *new(T) {
 		return nil
@@ -178,13 +198,16 @@ func orEmpty[T any](values []T) []T { return append([]T{}, values...) }
 // ViewRun describes a run.
 func ViewRun(r *model.Run) RunView {
 	v := RunView{
-		ID: r.ID, Task: r.Task, Attempt: r.Attempt, Agent: r.Agent, Duty: cmp.Or(r.Duty, WorkDuty), Outcome: r.Report.Outcome,
+		ID: r.ID, Task: orNull(r.Task), Workspace: orNull(r.Workspace), Governing: orEmpty(r.Governing), Attempt: r.Attempt, Agent: r.Agent, Duty: cmp.Or(r.Duty, WorkDuty), Outcome: r.Report.Outcome,
 		Commit: orNull(r.Snapshot), Verdict: r.Verdict, Why: orNull(r.Why), Claimed: r.Claimed,
 		Turns: r.Report.Turns, CostUSD: r.Report.CostUSD, Tokens: r.Report.Tokens, Model: orNull(r.Report.Model),
 		ExitCode: r.Report.ExitCode, Detail: orNull(r.Report.Detail), LastWords: orNull(r.Report.LastWords),
 		Ignored: orEmpty(r.Ignored), InSubmodules: orEmpty(r.InSubmodules), Seconds: time.Duration(r.Spent().Time).Seconds(),
 		Allowance: r.Allowance, Used: r.Used(), Login: r.Report.Login, Cause: r.Report.Cause, ResetsAt: orNull(r.Report.ResetsAt),
 		Sandbox: r.Sandbox, StartedAt: r.StartedAt, EndedAt: orNull(r.EndedAt),
+	}
+	if w := r.Wake; w != nil {
+		v.Wake = &WakeView{w.Schedule, orNull(w.Slot), orNull(cmp.Or(w.FollowUp, &model.FollowUpAsked{}).Run)}
 	}
 	if r.Base != nil {
 		v.Base = &r.Base.Commit
@@ -305,14 +328,19 @@ func (d *Desk) List(ctx context.Context, filter ledger.Filter) ([]TaskView, erro
 	return d.Views(ctx, tasks...)
 }
 
-// Runs describes the newest runs, oldest first: one task's, or with no id all.
+// Runs describes the newest runs, oldest first: one task's or schedule's, or with no id all.
 // A limit of zero means none.
 func (d *Desk) Runs(ctx context.Context, id model.TaskID, limit int) ([]RunView, error) {
-	if id != "" {
-		task, err := d.Show(ctx, id)
-		return task.Runs[max(0, len(task.Runs)-cmp.Or(limit, len(task.Runs))):], err
+	var runs []*model.Run
+	var err error
+	if id == "" {
+		runs, err = d.Ledger.Runs(ctx, limit)
+	} else if runs, err = d.Ledger.Wakes(ctx, model.ScheduleName(id), cmp.Or(limit, -1)); len(runs) == 0 && err == nil {
+		if _, scheduled := d.Config.Schedules[model.ScheduleName(id)]; !scheduled {
+			task, err := d.Show(ctx, id)
+			return task.Runs[max(0, len(task.Runs)-cmp.Or(limit, len(task.Runs))):], err
+		}
 	}
-	runs, err := d.Ledger.Runs(ctx, limit)
 	views := make([]RunView, len(runs))
 	for i, r := range runs {
 		views[i] = ViewRun(r)

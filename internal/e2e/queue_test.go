@@ -59,8 +59,8 @@ func TestTwentyTasksOutlastAUsageLimitAndLoseNoAttempt(t *testing.T) {
 		equal(t, "attempt", run.Attempt, 1)
 		if run.Outcome == model.Limit {
 			equal(t, "cause", run.Cause, model.UsageLimit)
-			limited[run.Task] = true
-		} else if limited[run.Task] && run.StartedAt.Before(resets) {
+			limited[*run.Task] = true
+		} else if limited[*run.Task] && run.StartedAt.Before(resets) {
 			t.Errorf("run %s started at %s, before the reset", run.ID, run.StartedAt)
 		}
 	}

@@ -154,7 +154,7 @@ func TestReadyFollowsPriorityDependenciesAndHolds(t *testing.T) {
 	r.sezwho("run", "--agent-cmd", `touch "$SEZWHO_TASK"`).exits(0)
 	var order []string
 	for _, run := range decode[[]desk.RunView](r.sezwho("runs", "--json")) {
-		order = append(order, string(run.Task))
+		order = append(order, string(*run.Task))
 	}
 	sameList(t, "order of runs", order, urgent, a, b, c)
 	r.sezwho("hold", "--off", held).exits(0)

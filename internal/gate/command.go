@@ -171,3 +171,11 @@ func (s *Scan) input(ctx context.Context, c *Command) error {
 	}
 	return s.Content(ctx, "stdin", io.NewSectionReader(held, 0, size))
 }
+
+// Files scans files and folders, given by absolute paths.
+func (s *Scan) Files(ctx context.Context, paths []string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, walk{s, filepath.Dir(path), map[string]bool{}}.visit(ctx, filepath.Base(path), true))
+	}
+	return err
+}

@@ -81,7 +81,8 @@ func (t *Task) Fold(e Event) error {
 
 // Fold applies the run's next event, as Task.Fold does.
 func (r *Run) Fold(e Event) error {
-	return fold[runChange](r, &r.Conflicts, e, &RunStarted{}, &RunLaunched{}, &RunStopAsked{}, &RunClaimed{}, &RunEnded{}, &RunJudged{})
+	return fold[runChange](r, &r.Conflicts, e, &RunStarted{}, &RunLaunched{}, &RunStopAsked{}, &RunClaimed{}, &RunEnded{}, &RunJudged{},
+		&RunSuggested{}, &SuggestionTaken{})
 }
 
 // Fold applies the project's next event, as Task.Fold does.

@@ -24,6 +24,9 @@ type Profile struct {
 	Price  *Price    `json:"price,omitempty"`
 	// Grants say what its runs may ask of sezwho, beyond their own task.
 	Grants []Grant `json:"grants,omitempty"`
+	// Workspace is a folder that its runs work in and that outlives them. Publish is where its grant to publish sends that.
+	Workspace string `json:"workspace,omitempty"`
+	Publish   Mirror `json:"publish,omitzero"`
 	// Subscription is what the operator is charged, in USD a month.
 	Subscription *float64 `json:"subscription,omitempty"`
 }

@@ -26,6 +26,7 @@ type Run struct {
 	LaunchedAt time.Time `json:"launched_at,omitzero"`
 	Allowance  Allowance `json:"allowance,omitzero"`
 	Unmeasured []Measure `json:"unmeasured,omitempty"`
+	Workspace  string    `json:"workspace,omitempty"`
 	// StopAsked is set once a person has asked for this run to end.
 	StopAsked *RunStopAsked `json:"stop_asked,omitempty"`
 	// Claimed is nil until the agent names files.
@@ -33,7 +34,9 @@ type Run struct {
 	RunEnded
 	EndedAt time.Time `json:"ended_at,omitzero"`
 	RunJudged
-	Conflicts []Conflict `json:"conflicts,omitempty"`
+	// Suggestions is nil unless the run was a wake that gave readable proposals.
+	Suggestions *Suggestions `json:"suggestions,omitempty"`
+	Conflicts   []Conflict   `json:"conflicts,omitempty"`
 }
 
 // Live reports whether the run has yet to end.
@@ -44,7 +47,11 @@ func (r *Run) Work() *Work {
 	if r.Snapshot == "" || r.Base == nil {
 		return nil
 	}
-	return &Work{Run: r.ID, Base: *r.Base, Snapshot: r.Snapshot, Changes: r.Changes}
+	work := &Work{Run: r.ID, Base: *r.Base, Snapshot: r.Snapshot, Changes: r.Changes}
+	if r.Workspace != "" {
+		work.Commit, work.InPlace = r.Snapshot, true
+	}
+	return work
 }
 
 // Gap is the difference between what was claimed and what changed.
@@ -129,6 +136,8 @@ type RunLaunched struct {
 	Allowance Allowance `json:"allowance,omitzero"`
 	// Unmeasured lists the bounds that cannot be held for the run's program.
 	Unmeasured []Measure `json:"unmeasured,omitempty"`
+	// Workspace is the lasting folder that the run works in, if any. Base is then its snapshot before the run, or before the task's first.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // Kind implements Body.
@@ -138,7 +147,7 @@ func (b RunLaunched) apply(r *Run, e Event) error {
 	if err := cmp.Or(e.from(Sezwho), r.going()); err != nil {
 		return err
 	}
-	r.Base, r.LaunchedAt, r.Allowance, r.Unmeasured = &b.Base, e.Time, b.Allowance, b.Unmeasured
+	r.Base, r.LaunchedAt, r.Allowance, r.Unmeasured, r.Workspace = &b.Base, e.Time, b.Allowance, b.Unmeasured, b.Workspace
 	return nil
 }
 
@@ -184,6 +193,8 @@ type RunEnded struct {
 	// the submodules that were edited. Neither is in the snapshot.
 	Ignored      []string `json:"ignored,omitempty"`
 	InSubmodules []string `json:"in_submodules,omitempty"`
+	// Governing lists the settings, prompts and scripts in a lasting workspace that changed during the run.
+	Governing []string `json:"governing,omitempty"`
 }
 
 // Kind implements Body.

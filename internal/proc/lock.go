@@ -55,3 +55,13 @@ func WaitLock(ctx context.Context, path string) (*Lock, error) {
 
 // Release frees the lock.
 func (l *Lock) Release() { closeAll(l.file) }
+
+// Held reports whether someone has the lock at path. Unlike TryLock, it makes no file.
+func Held(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer closeAll(file)
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
+}

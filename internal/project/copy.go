@@ -24,6 +24,8 @@ type Copy struct {
 	Submodules []tree.Submodule
 	// Home holds the checkout and our own files about it.
 	Home string
+	// Lasting is set if Dir is the operator's, and so is never switched, prepared, settled or removed.
+	Lasting bool
 
 	p *Project
 }
@@ -132,6 +134,9 @@ func (c *Copy) Recall(ctx context.Context, base model.OID) {
 
 // SetAside moves a copy whose work could not be saved to where nothing removes it, and says where.
 func (c *Copy) SetAside() (string, error) {
+	if c.Lasting {
+		return c.Dir, nil
+	}
 	aside := filepath.Join(c.p.Dir, "unsaved", filepath.Base(c.Home))
 	return aside, cmp.Or(os.MkdirAll(filepath.Dir(aside), 0o700), os.Rename(c.Dir, aside))
 }

@@ -1,12 +1,14 @@
 package project
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"sezwho/internal/ledger"
 	"sezwho/internal/model"
 	"sezwho/internal/proc"
 )
@@ -15,7 +17,9 @@ import (
 // file, made before the lease and removed after everything else, so a file
 // that nobody has locked is exactly the work that a killed process left.
 type Presence struct {
+	// Wake is set in place of Task, for a run that has none.
 	Task  model.TaskID
+	Wake  model.RunID
 	Lease model.LeaseID
 
 	pid  int
@@ -27,14 +31,25 @@ func (p *Project) presences() string { return filepath.Join(p.Dir, "live") }
 
 // Appear announces that this process is about to take the lease.
 func (p *Project) Appear(task model.TaskID, lease model.LeaseID) (*Presence, error) {
-	name := fmt.Sprintf("%s.%s.%d", task, lease, os.Getpid())
+	return p.appear(&Presence{Task: task, Lease: lease}, string(task))
+}
+
+const wakeMark = "wake-"
+
+// AppearAwake announces that this process is about to record a wake.
+func (p *Project) AppearAwake(run model.RunID, lease model.LeaseID) (*Presence, error) {
+	return p.appear(&Presence{Wake: run, Lease: lease}, wakeMark+string(run))
+}
+
+func (p *Project) appear(here *Presence, subject string) (*Presence, error) {
+	name := fmt.Sprintf("%s.%s.%d", subject, here.Lease, os.Getpid())
 	// Locked first and named after, so that it is never seen unlocked.
 	unnamed := filepath.Join(p.presences(), "."+name)
 	lock, err := proc.TryLock(unnamed)
 	if err != nil {
 		return nil, err
 	}
-	here := &Presence{Task: task, Lease: lease, path: filepath.Join(p.presences(), name), lock: lock}
+	here.path, here.lock = filepath.Join(p.presences(), name), lock
 	return here, os.Rename(unnamed, here.path)
 }
 
@@ -56,6 +71,9 @@ func (p *Project) Present() (all []*Presence) {
 	for _, entry := range entries {
 		s := &Presence{path: filepath.Join(p.presences(), entry.Name())}
 		_, err := fmt.Sscan(strings.ReplaceAll(entry.Name(), ".", " "), &s.Task, &s.Lease, &s.pid)
+		if run, wake := strings.CutPrefix(string(s.Task), wakeMark); wake {
+			s.Task, s.Wake = "", model.RunID(run)
+		}
 		if err == nil && !strings.HasPrefix(entry.Name(), ".") {
 			all = append(all, s)
 		}
@@ -79,15 +97,27 @@ func (p *Project) Departed() (dead []*Presence, err error) {
 // project's runs, whatever its environment says.
 func (p *Project) CalledFromRun() bool {
 	for _, s := range p.Present() {
-		if !proc.StartedBy(s.pid) {
-			continue
-		}
-		lock, err := proc.TryLock(s.path)
-		if err != nil {
+		// A dead run's process id may have been reused.
+		if proc.StartedBy(s.pid) && s.Alive() {
 			return true
 		}
-		// The run is dead, and its process id has been reused.
-		lock.Release()
 	}
 	return false
+}
+
+// Alive reports whether some process holds the sign.
+func (s *Presence) Alive() bool { return proc.Held(s.path) }
+
+// RunsAt lists the runs of a presence's task, or its one wake once that is recorded.
+func (p *Project) RunsAt(ctx context.Context, s *Presence) ([]*model.Run, error) {
+	if s.Wake == "" {
+		return p.Ledger.RunsOf(ctx, s.Task)
+	}
+	run, err := p.Ledger.Run(ctx, s.Wake)
+	if _, unrecorded := errors.AsType[*ledger.LookupError](err); unrecorded {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return []*model.Run{run}, nil
 }

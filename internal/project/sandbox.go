@@ -75,14 +75,10 @@ func (p *Project) chooseSandbox(ctx context.Context, flag model.SandboxMode) (*s
 func (p *Project) grants(env []string) sandbox.Grants {
 	paths := func(configured []string, variable string) (all []string) {
 		for _, path := range slices.Concat(configured, filepath.SplitList(proc.Getenv(env, variable))) {
-			switch {
-			case path == "":
+			if path == "" {
 				continue
-			case path == "~" || strings.HasPrefix(path, "~/"):
-				path = proc.Getenv(env, "HOME") + path[1:]
-			case !filepath.IsAbs(path):
-				path = filepath.Join(p.checkout(), path)
 			}
+			path = p.Path(path)
 			if _, err := os.Stat(path); err != nil {
 				p.Voice.Warn(fmt.Sprintf("the sandbox cannot grant %s, which does not exist", path))
 			}
@@ -106,7 +102,17 @@ func (c *Copy) Box(ctx context.Context, role sandbox.Role, script string) (*sand
 	for _, sub := range c.Submodules {
 		read = append(read, sub.Repo().ObjectFolders()...)
 	}
-	return &sandbox.Box{Sandbox: s, Job: sandbox.Job{Role: role, Dir: c.Dir, Scratch: c.Scratch(), Private: c.Home, Script: script,
+	var git string
+	if c.Lasting && c.p.Repo.Common == filepath.Join(c.Dir, ".git") {
+		if git, err = c.standInGit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	var fixed []string
+	if c.Lasting {
+		fixed = c.Governing()
+	}
+	return &sandbox.Box{Sandbox: s, Job: sandbox.Job{Git: git, Fixed: fixed, Role: role, Dir: c.Dir, Scratch: c.Scratch(), Private: c.Home, Script: script,
 		Read: read, Checkouts: c.p.confinement.checkouts,
 		// A stop is for the command to report, and is no fault of the sandbox.
 		Hidden: func() ([]string, error) { return c.p.hiddenFolders(context.WithoutCancel(ctx)) }, Warn: c.p.Voice.Warn}}, nil

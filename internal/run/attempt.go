@@ -15,13 +15,22 @@ import (
 
 // attempt takes one run to its verdict.
 func (r *runner) attempt(ctx context.Context, id model.RunID, number int) (_ sequel, err error) {
-	if r.c == nil {
-		if r.base, err = baseOf(ctx, r.Project, r.task, r.Worker.Program.Name()); err != nil {
+	var from start
+	if r.lasting != "" {
+		if from, err = r.startInPlace(ctx, id); err != nil {
 			return noMore, err
+		}
+	}
+	if r.c == nil {
+		if r.lasting == "" {
+			if r.base, err = baseOf(ctx, r.Project, r.task, r.Worker.Program.Name()); err != nil {
+				return noMore, err
+			}
 		}
 		if r.c, err = r.bench.Open(ctx, r.task, r.base.Commit); err != nil {
 			return noMore, err
 		}
+		r.c.InPlace = r.lasting != ""
 		if blocked, err := r.c.Baseline(ctx); err != nil {
 			return noMore, err
 		} else if blocked != nil {
@@ -31,9 +40,10 @@ func (r *runner) attempt(ctx context.Context, id model.RunID, number int) (_ seq
 			r.Foresee(r.c)
 		}
 	}
-	from, err := startOf(ctx, r.Project, r.task, r.Worker.Program.Name(), r.base)
-	if err != nil {
-		return noMore, err
+	if r.lasting == "" {
+		if from, err = startOf(ctx, r.Project, r.task, r.Worker.Program.Name(), r.base); err != nil {
+			return noMore, err
+		}
 	}
 	run, err := r.work(ctx, id, &briefing{Attempt: number, Start: from})
 	if err != nil {
@@ -44,15 +54,21 @@ func (r *runner) attempt(ctx context.Context, id model.RunID, number int) (_ seq
 		return noMore, err
 	}
 	idle := len(made) == 0
-	// These are the shell's own statuses for a command that it could not start.
-	if code := run.Report.ExitCode; r.worker.Command+r.worker.Profile.Command != "" && code != nil && (*code == 126 || *code == 127) && idle {
-		run.Report.Cause, run.Report.Detail = model.MissingProgram, "Its command could not be started: "+run.Report.LastWords
+	if idle {
+		r.worker.blameCommand(&run.Report)
 	}
 	r.Crew.learn(run.Agent, run.Report, r.Now())
 	if r.blameless(ctx, run.Report) && idle {
 		return sameAttempt, nil
 	}
 	return r.judge(ctx, run, idle)
+}
+
+// blameCommand knows the shell's own statuses for a command that it could not start.
+func (w *Worker) blameCommand(report *model.Report) {
+	if code := report.ExitCode; w.Command+w.Profile.Command != "" && code != nil && (*code == 126 || *code == 127) {
+		report.Cause, report.Detail = model.MissingProgram, "Its command could not be started: "+report.LastWords
+	}
 }
 
 // blameless reports whether a run was ended by something other than its own

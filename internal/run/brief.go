@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"sezwho/internal/desk"
 	"sezwho/internal/judge"
 	"sezwho/internal/model"
 )
@@ -25,19 +26,23 @@ type briefing struct {
 	// Messages are for this run, oldest first. After write, they are those that fitted.
 	Messages []message
 	// Diff is what a reviewer is to read.
-	Diff string
+	Diff  string
+	Means means
 
 	runs []*model.Run
 	// most is how much of each part is kept.
 	most struct{ runs, messages, message, fault, diff int }
-	text strings.Builder
+	page
 }
+
+// page is a brief as it is written.
+type page struct{ text strings.Builder }
 
 // roomIn is the size of a brief that leaves a model most of its context to work in: a quarter, at three bytes a token.
 func roomIn(context int) int { return context * 3 / 4 }
 
-func (b *briefing) section(title string) { b.line("\n## " + title + "\n") }
-func (b *briefing) line(text string)     { b.text.WriteString(text + "\n") }
+func (b *page) section(title string) { b.line("\n## " + title + "\n") }
+func (b *page) line(text string)     { b.text.WriteString(text + "\n") }
 
 // leastText is what is left of a text that is cut.
 const leastText = 600
@@ -97,7 +102,9 @@ func (b *briefing) compose() string {
 	return b.text.String()
 }
 
-func (b *briefing) exactText() string { return strings.TrimRight(b.Case.Spec.Text, "\n") }
+func (b *briefing) exactText() string {
+	return desk.Marked(b.Task.Item, strings.TrimRight(b.Case.Spec.Text, "\n"))
+}
 
 func (b *briefing) task() { b.line("# Your task\n\n" + b.exactText()) }
 
@@ -121,7 +128,9 @@ func (b *briefing) fault() {
 		return
 	}
 	b.section("Where you start")
-	if b.Start.of == b.Task.ID {
+	if b.Means.workspace != "" {
+		b.line("The earlier work on this task is still in your directory.")
+	} else if b.Start.of == b.Task.ID {
 		b.line("The earlier work on this task is in your directory, uncommitted. `git status` and `git diff` show it.")
 	} else {
 		b.line("The work that you left on your last task is in your directory, uncommitted. `git status` and `git diff` show it. What you keep of it is judged with this task.")
@@ -133,11 +142,15 @@ func (b *briefing) fault() {
 }
 
 func (b *briefing) messages() {
-	if b.most.messages > 0 {
+	b.letters(b.Messages[len(b.Messages)-b.most.messages:], b.most.message)
+}
+
+func (b *page) letters(messages []message, most int) {
+	if len(messages) > 0 {
 		b.section("Messages")
 	}
-	for _, m := range b.Messages[len(b.Messages)-b.most.messages:] {
-		b.line(fmt.Sprintf("- From %s: %s", m.from, strings.ReplaceAll(upTo(m.text, b.most.message, m.whole)+m.attached, "\n", "\n  ")))
+	for _, m := range messages {
+		b.line(fmt.Sprintf("- From %s: %s", m.from, strings.ReplaceAll(upTo(m.text, most, m.whole)+m.attached, "\n", "\n  ")))
 	}
 }
 
@@ -211,26 +224,32 @@ func (b *briefing) services() {
 	}
 }
 
-func (b *briefing) limits() {
-	const clock = "2006-01-02 15:04:05 UTC"
-	now := b.Case.Now().UTC()
+func clock(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
+func (b *page) bounds(opening string, now time.Time, a model.Allowance) {
 	b.section("Limits")
-	b.line(fmt.Sprintf("This is attempt %d of %d. It is now %s. You have %s, and will be stopped at %s.",
-		b.Attempt, b.Attempts, now.Format(clock), b.Allowance.Time, now.Add(time.Duration(b.Allowance.Time)).Format(clock)))
-	if b.Allowance.Turns == 0 {
+	b.line(fmt.Sprintf("%sIt is now %s. You have %s, and will be stopped at %s.", opening, clock(now), a.Time, clock(now.Add(time.Duration(a.Time)))))
+	if a.Turns == 0 {
 		b.line("There is no limit on turns.")
 	}
 	for _, m := range []model.Measure{model.InTurns, model.InTokens, model.InUSD} {
-		if bound := b.Allowance.Of(m); bound > 0 {
+		if bound := a.Of(m); bound > 0 {
 			b.line("You will also be stopped after " + m.Amount(bound) + ".")
 		}
 	}
+}
+
+func (b *briefing) limits() {
+	b.bounds(fmt.Sprintf("This is attempt %d of %d. ", b.Attempt, b.Attempts), b.Case.Now(), b.Allowance)
 	if b.Duty == model.Reviewing {
 		b.line("Record your verdict well before any limit: nothing else outlasts you.")
 		return
 	}
 	b.line("Keep the last quarter of any limit for finishing: only the files outlast you.")
 	b.line("Nobody is there to answer questions while you run. Work only in this directory.")
+	if b.Means.workspace != "" {
+		b.line(lastingWords)
+	}
 }
 
 func (b *briefing) commands() {
@@ -245,4 +264,5 @@ func (b *briefing) commands() {
 		b.line("- `sezwho dispute TEXT`, if the review is wrong. Then exit: the operator decides.")
 	}
 	b.line("- `sezwho show` prints this task.")
+	b.granted(b.Means)
 }

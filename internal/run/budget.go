@@ -111,7 +111,12 @@ func (r *runner) allowance(ctx context.Context, view ledger.View) (a model.Allow
 	if budget.Task == (model.Allowance{}) && budget.Day == (model.Allowance{}) {
 		return a, true, nil
 	}
-	own, ownErr := view.RunsOf(ctx, r.presence.Task)
+	own, ownErr := []*model.Run(nil), error(nil)
+	if r.duty == model.Waking {
+		budget.Task = model.Allowance{}
+	} else {
+		own, ownErr = view.RunsOf(ctx, r.presence.Task)
+	}
 	today, todayErr := view.LaunchedSince(ctx, time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location()))
 	recent, err := view.Runs(ctx, lookBack)
 	if err := cmp.Or(ownErr, todayErr, err); err != nil {
@@ -155,7 +160,7 @@ func (r *runner) reserve(ctx context.Context, id model.RunID) (a model.Allowance
 			if a, ok, err = r.allowance(ctx, tx.View); !ok || err != nil {
 				return err
 			}
-			return tx.Append(ctx, desk.Self(), id.Subject(), model.RunLaunched{Base: r.base, Allowance: a, Unmeasured: r.unmeasured()})
+			return tx.Append(ctx, desk.Self(), id.Subject(), model.RunLaunched{Base: r.base, Allowance: a, Unmeasured: r.unmeasured(), Workspace: r.lasting})
 		})
 		if err == nil && !ok {
 			// A killed run keeps its share until somebody notices.

@@ -17,10 +17,20 @@ import (
 
 // end asks the tree what a run changed. The order is what keeps work safe:
 // on a ref, then in the ledger, and only then is the workspace removed.
-func end(ctx context.Context, p *project.Project, id model.RunID, base model.Base, workspace *project.Copy, report model.Report) (err error) {
+// record writes the end, with whatever must not be parted from it.
+func end(ctx context.Context, p *project.Project, id model.RunID, base model.Base, workspace *project.Copy, report model.Report, record func(model.RunEnded) error) error {
+	if record == nil {
+		record = func(ended model.RunEnded) error { return p.Ledger.Append(ctx, desk.Self(), id.Subject(), ended) }
+	}
 	ended := model.RunEnded{Report: report}
-	if err = workspace.Settle(); err == nil {
-		ended.Snapshot, err = workspace.Snapshot(ctx, base.Commit, "Snapshot of run "+string(id), workspace.Ready.Owns)
+	var err error
+	if !workspace.Lasting {
+		err = workspace.Settle()
+	} else if ended.Governing, err = noticeGoverning(ctx, p, id, workspace); err != nil {
+		return err
+	}
+	if err == nil {
+		ended.Snapshot, err = workspace.Capture(ctx, base.Commit, "Snapshot of run "+string(id))
 	}
 	if err == nil {
 		ended.InSubmodules, err = workspace.KeepSubmoduleWork(ctx, id)
@@ -33,11 +43,13 @@ func end(ctx context.Context, p *project.Project, id model.RunID, base model.Bas
 		}
 		err = fmt.Errorf("the work of run %s could not be put in git, and is kept in %s: %w", id, aside, err)
 		report.Detail = err.Error()
-		return errors.Join(err, p.Ledger.Append(ctx, desk.Self(), id.Subject(), model.RunEnded{Report: report}))
+		return errors.Join(err, record(model.RunEnded{Report: report, Governing: ended.Governing}))
 	}
 	const mostIgnored = 10
-	ignored, _ := workspace.Ignored(ctx, workspace.Ready.Owns)
-	ended.Ignored = ignored[:min(len(ignored), mostIgnored)]
+	if !workspace.Lasting {
+		ignored, _ := workspace.Ignored(ctx, workspace.Ready.Owns)
+		ended.Ignored = ignored[:min(len(ignored), mostIgnored)]
+	}
 	if err := p.Repo.Keep(ctx, "runs/"+string(id), ended.Snapshot); err != nil {
 		return err
 	}
@@ -46,7 +58,7 @@ func end(ctx context.Context, p *project.Project, id model.RunID, base model.Bas
 		return err
 	}
 	ended.Changes = tree.Changes(deltas)
-	if err := p.Ledger.Append(ctx, desk.Self(), id.Subject(), ended); err != nil {
+	if err := record(ended); err != nil {
 		return err
 	}
 	return workspace.Remove()
@@ -64,7 +76,7 @@ func closeOut(ctx context.Context, d *desk.Desk, presence *project.Presence, out
 		}
 	}()
 	work, err := endRuns(ctx, d, presence, model.Report{Outcome: outcome, Detail: why})
-	if err != nil {
+	if err != nil || presence.Wake != "" {
 		return err
 	}
 	task, err := d.Ledger.Task(ctx, presence.Task)
@@ -84,7 +96,7 @@ func closeOut(ctx context.Context, d *desk.Desk, presence *project.Presence, out
 
 // endRuns returns the newest work of the lease's runs.
 func endRuns(ctx context.Context, d *desk.Desk, presence *project.Presence, report model.Report) (work *model.Work, err error) {
-	runs, err := d.Ledger.RunsOf(ctx, presence.Task)
+	runs, err := d.RunsAt(ctx, presence)
 	if err != nil {
 		return nil, err
 	}
@@ -93,14 +105,19 @@ func endRuns(ctx context.Context, d *desk.Desk, presence *project.Presence, repo
 			continue
 		}
 		workspace := d.Workspace(run.ID)
+		if run.Workspace != "" {
+			workspace = d.Lasting(run.ID, run.Workspace)
+		}
 		_, gone := os.Stat(workspace.Home)
 		switch {
 		case run.Live() && run.Base != nil && gone == nil && run.Duty != model.WritingTests:
 			if report.Outcome == model.NotStarted {
 				report.Outcome = model.Lost
 			}
-			workspace.Recall(ctx, run.Base.Commit)
-			err = end(ctx, d.Project, run.ID, *run.Base, workspace, report)
+			if !workspace.Lasting {
+				workspace.Recall(ctx, run.Base.Commit)
+			}
+			err = end(ctx, d.Project, run.ID, *run.Base, workspace, report, nil)
 		case run.Live():
 			err = d.Ledger.Append(ctx, desk.Self(), run.ID.Subject(), model.RunEnded{Report: report})
 		}
@@ -127,6 +144,8 @@ func Recover(ctx context.Context, d *desk.Desk) error {
 		presence.Scope().Sweep()
 		if failed := closeOut(ctx, d, presence, model.Lost, "sezwho was killed during the run"); failed != nil {
 			err = cmp.Or(err, failed)
+		} else if presence.Wake != "" {
+			d.Voice.Note(fmt.Sprintf("A wake was cut short, and has been cleaned up. Its work is kept: sezwho show %s", presence.Wake))
 		} else {
 			d.Voice.Note(fmt.Sprintf("A run of task %s was cut short, and has been cleaned up. Its work is kept: sezwho show %[1]s", presence.Task))
 		}

@@ -11,7 +11,6 @@ import (
 
 // journal sets each run's last words beside what was really recorded.
 func (b *briefing) journal() {
-	const mostWords = 400
 	runs := slices.DeleteFunc(slices.Clone(b.runs), func(r *model.Run) bool {
 		return r.Duty != b.Duty || r.Base == nil || r.Live() || r.Report.Cause != "" && r.Verdict == "" || r.Duty == model.Working && r.Snapshot == ""
 	})
@@ -20,9 +19,7 @@ func (b *briefing) journal() {
 	}
 	for _, r := range runs {
 		b.line(fmt.Sprintf("Run %s (%s):", r.ID, r.Report.Outcome))
-		if words := []rune(r.Report.LastWords); len(words) > 0 {
-			b.line(fmt.Sprintf("- Its last words: %q", string(words[max(0, len(words)-mostWords):])))
-		}
+		b.lastWords(r)
 		switch r.Duty {
 		case model.Working:
 			b.workDone(r)
@@ -36,7 +33,14 @@ func (b *briefing) journal() {
 	}
 }
 
-func (b *briefing) workDone(r *model.Run) {
+func (b *page) lastWords(r *model.Run) {
+	const most = 400
+	if words := []rune(r.Report.LastWords); len(words) > 0 {
+		b.line(fmt.Sprintf("- Its last words: %q", string(words[max(0, len(words)-most):])))
+	}
+}
+
+func (b *page) workDone(r *model.Run) {
 	if len(r.Changes) == 0 {
 		b.line("- Files really changed: NONE")
 	} else {

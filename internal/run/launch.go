@@ -25,15 +25,20 @@ import (
 
 // work runs the agent in a new workspace, and returns the run with what it left.
 func (r *runner) work(ctx context.Context, id model.RunID, brief *briefing) (*model.Run, error) {
-	workspace := r.Workspace(id)
+	workspace := r.workspace(id)
+	brief.Means = r.means()
 	brief.Case, brief.Task, brief.Duty, brief.Attempts, brief.Room = r.c, r.task, r.duty, r.Attempts, roomIn(r.worker.Profile.Context)
-	if err := r.furnish(ctx, workspace, brief.Start.commit); err != nil {
-		return nil, err
+	if !workspace.Lasting {
+		if err := r.furnish(ctx, workspace, brief.Start.commit); err != nil {
+			return nil, err
+		} else if err := workspace.Remember(); err != nil {
+			return nil, err
+		}
 	}
-	if err := workspace.Remember(); err != nil {
-		return nil, err
-	}
-	report, err := r.launch(ctx, id, workspace, brief)
+	report, err := r.launch(ctx, id, workspace, func(allowance model.Allowance) (telling, error) {
+		brief.Allowance = allowance
+		return r.tell(ctx, id, workspace, brief)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +54,7 @@ func (r *runner) work(ctx context.Context, id model.RunID, brief *briefing) (*mo
 	if r.duty == model.WritingTests {
 		err = r.endTests(ctx, id, workspace, report)
 	} else {
-		err = end(ctx, r.Project, id, r.base, workspace, report)
+		err = end(ctx, r.Project, id, r.base, workspace, report, nil)
 	}
 	if err != nil {
 		return nil, err
@@ -91,29 +96,67 @@ func (r *runner) furnish(ctx context.Context, workspace *project.Copy, start mod
 	return workspace.Switch(ctx, start)
 }
 
+// telling is what differs between the runs of tasks and wakes, once the allowance is known.
+type telling struct {
+	brief, step string
+	// mail is what the run settles by reading its brief.
+	mail []*model.Mail
+	env  []string
+	seat *desk.Seat
+}
+
+func (r *runner) tell(ctx context.Context, id model.RunID, workspace *project.Copy, brief *briefing) (t telling, err error) {
+	if brief.Messages, t.mail, err = messagesFor(ctx, r.Desk, r.task, r.Worker.Program.Name(), r.duty, workspace.Scratch()); err != nil {
+		return t, err
+	}
+	if t.brief, err = brief.write(ctx); err != nil {
+		return t, err
+	}
+	name := r.worker.Program.Name()
+	doing := map[model.Duty]string{model.Working: "the agent is working", model.Reviewing: name + " is reviewing", model.WritingTests: name + " is writing the tests"}[r.duty]
+	t.step = fmt.Sprintf("Attempt %d of %d: %s (run %s)", brief.Attempt, r.Attempts, doing, id)
+	t.mail, t.seat = append(t.mail, mailIn(brief.Messages)...), &desk.Seat{Case: r.c}
+	t.env = []string{"SEZWHO_TASK=" + string(r.task.ID), "SEZWHO_ATTEMPT=" + strconv.Itoa(brief.Attempt)}
+	return t, nil
+}
+
+// seat fills in what every run's seat has. A stand-in does the job of the profile that was asked for, with its grants.
+func (r *runner) seat(id model.RunID, workspace *project.Copy, t telling) *desk.Seat {
+	s := t.seat
+	s.Project, s.Run, s.Lease, s.Duty, s.Scope = r.Project, id, r.presence.Lease, r.duty, r.presence.Scope()
+	s.Agent, s.Reader, s.Offline = r.worker.Program.Name(), r.Worker.Program.Name(), r.worker.Profile.NoNetwork
+	s.Copy, s.Workspace, s.Told = workspace, workspace.Dir, t.mail
+	s.Snapshot = func(ctx context.Context) (model.OID, error) {
+		return workspace.Capture(ctx, r.base.Commit, "Claim in run "+string(id))
+	}
+	if r.duty == model.Working || r.duty == model.Waking {
+		s.Grants, s.Mirror = r.Worker.Profile.Grants, r.Worker.Profile.Publish
+	}
+	return s
+}
+
 // launch starts the agent once there is room for it, and returns when it has ended.
-func (r *runner) launch(ctx context.Context, id model.RunID, workspace *project.Copy, brief *briefing) (model.Report, error) {
+func (r *runner) launch(ctx context.Context, id model.RunID, workspace *project.Copy, tell func(model.Allowance) (telling, error)) (model.Report, error) {
 	leave, err := r.enterPools(ctx)
 	if err != nil {
 		return model.Report{}, err
 	}
 	defer leave()
-	if brief.Allowance, err = r.reserve(ctx, id); err != nil {
+	if workspace.Lasting {
+		if err := workspace.Seal(); err != nil {
+			return model.Report{}, err
+		}
+	}
+	allowance, err := r.reserve(ctx, id)
+	if err != nil {
 		return model.Report{}, err
 	}
-	var moot []*model.Mail
-	if brief.Messages, moot, err = messagesFor(ctx, r.Desk, r.task, r.Worker.Program.Name(), r.duty, workspace.Scratch()); err != nil {
+	logs := filepath.Join(r.Dir, project.Logs(string(id)))
+	told, err := tell(allowance)
+	if err := cmp.Or(err, os.MkdirAll(logs, 0o700), os.WriteFile(filepath.Join(logs, project.BriefFile), []byte(told.brief), 0o600)); err != nil {
 		return model.Report{}, err
 	}
-	text, err := brief.write(ctx)
-	if err := cmp.Or(err, os.WriteFile(filepath.Join(r.Dir, project.Logs(string(id)), project.BriefFile), []byte(text), 0o600)); err != nil {
-		return model.Report{}, err
-	}
-	program := r.worker.Program
-	seat := &desk.Seat{Case: r.c, Run: id, Lease: r.presence.Lease, Agent: program.Name(), Duty: r.duty, Workspace: workspace.Dir, Offline: r.worker.Profile.NoNetwork, Grants: r.worker.Profile.Grants,
-		Snapshot: func(ctx context.Context) (model.OID, error) {
-			return workspace.Snapshot(ctx, r.base.Commit, "Claim in run "+string(id), workspace.Ready.Owns)
-		}}
+	program, seat := r.worker.Program, r.seat(id, workspace, told)
 	defer seat.Close()
 	access, stop, err := r.Serve(ctx, seat, filepath.Join(workspace.Home, "socket"))
 	if err != nil {
@@ -126,8 +169,7 @@ func (r *runner) launch(ctx context.Context, id model.RunID, workspace *project.
 	}
 	_, warning := agent.LoginOf(program, env)
 	r.warnOnce(warning)
-	env = slices.Concat(env, agent.Environment(program, env), access,
-		[]string{"SEZWHO_RUN=" + string(id), "SEZWHO_TASK=" + string(r.task.ID), "SEZWHO_ATTEMPT=" + strconv.Itoa(brief.Attempt)})
+	env = slices.Concat(env, agent.Environment(program, env), access, told.env, []string{"SEZWHO_RUN=" + string(id)})
 	box, err := r.box(ctx, workspace, env)
 	if err != nil {
 		return model.Report{}, err
@@ -139,16 +181,15 @@ func (r *runner) launch(ctx context.Context, id model.RunID, workspace *project.
 	if err := cmp.Or(os.MkdirAll(workspace.Scratch(), 0o700), gate.StopAmong(r.stopFiles)); err != nil {
 		return model.Report{}, err
 	}
-	doing := map[model.Duty]string{model.Working: "the agent is working", model.Reviewing: program.Name() + " is reviewing", model.WritingTests: program.Name() + " is writing the tests"}[r.duty]
-	r.Voice.Step(fmt.Sprintf("Attempt %d of %d: %s (run %s)", brief.Attempt, r.Attempts, doing, id))
+	r.Voice.Step(told.step)
 	report, err := agent.Run(ctx, agent.Launch{Program: program, Scope: box.Scope(r.presence.Scope()), Dir: workspace.Dir, Env: env, Scratch: workspace.Scratch(),
-		Brief: text, Log: r.AgentLog(id), Timeout: time.Duration(brief.Allowance.Time), Budget: brief.Allowance, Activity: r.Voice.Activity})
+		Brief: told.brief, Log: r.AgentLog(id), Timeout: time.Duration(allowance.Time), Budget: allowance, Activity: r.Voice.Activity, Mail: "sezwho hook mail"})
 	for _, advice := range box.Advice(report.LastWords + "\n" + report.Detail) {
 		r.Voice.Note(advice)
 	}
 	// A run that its provider refused, or that was stopped, may never have read its brief.
-	if err == nil && report.Cause == "" && ctx.Err() == nil {
-		if err := r.Deliver(ctx, append(moot, mailIn(brief.Messages)...), id); err != nil {
+	if err == nil && report.Cause == "" && ctx.Err() == nil && (r.duty != model.Waking || report.Outcome == model.Finished) {
+		if err := r.Deliver(ctx, told.mail, id); err != nil {
 			r.Voice.Warn(fmt.Sprintf("the messages of run %s could not be marked as read, and will be given again: %v", id, err))
 		}
 	}

@@ -46,24 +46,32 @@ func messagesFor(ctx context.Context, d *desk.Desk, task *model.Task, agent stri
 			moot = append(moot, m)
 			continue
 		}
-		said := message{from: desk.ViewMail(m).From, text: m.Text, at: m.At, mail: m}
-		if dir != "" && len(m.Text) > leastText {
-			path := filepath.Join(dir, "mail", string(m.ID)+".txt")
-			if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(m.Text), 0o600)); err != nil {
-				return nil, nil, err
-			}
-			said.whole = "The whole of it is in " + path + "."
-		}
-		if dir != "" && len(m.Attachments) > 0 {
-			paths, err := d.Unpack(ctx, m, filepath.Join(dir, "mail"))
-			if said.attached = "\nAttached: " + strings.Join(paths, ", "); err != nil {
-				said.attached += err.Error()
-			}
+		said, err := messageOf(ctx, d, m, dir)
+		if err != nil {
+			return nil, nil, err
 		}
 		messages = append(messages, said)
 	}
 	slices.SortStableFunc(messages, func(a, b message) int { return a.at.Compare(b.at) })
 	return messages, moot, err
+}
+
+func messageOf(ctx context.Context, d *desk.Desk, m *model.Mail, dir string) (message, error) {
+	said := message{from: desk.ViewMail(m).From, text: m.Text, at: m.At, mail: m}
+	if dir != "" && len(m.Text) > leastText {
+		path := filepath.Join(dir, "mail", string(m.ID)+".txt")
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(m.Text), 0o600)); err != nil {
+			return said, err
+		}
+		said.whole = "The whole of it is in " + path + "."
+	}
+	if dir != "" && len(m.Attachments) > 0 {
+		paths, err := d.Unpack(ctx, m, filepath.Join(dir, "mail"))
+		if said.attached = "\nAttached: " + strings.Join(paths, ", "); err != nil {
+			said.attached += err.Error()
+		}
+	}
+	return said, nil
 }
 
 func mailIn(messages []message) (mail []*model.Mail) {

@@ -54,6 +54,7 @@ func DryRun(ctx context.Context, d *desk.Desk, task *model.Task, o Options) (p P
 		}
 	}
 	brief := briefing{Case: c, Task: task, Attempt: 1, Attempts: o.Attempts, Allowance: o.perRun(d, o.Worker), Room: roomIn(o.Worker.Profile.Context)}
+	brief.Means = meansOf(d, o.Worker, o.Worker)
 	if brief.Start, err = startOf(ctx, d.Project, task, name, base); err != nil {
 		return p, err
 	}

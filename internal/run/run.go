@@ -55,7 +55,7 @@ type undocumented struct{ error }
 
 func (u undocumented) Unwrap() error { return u.error }
 
-// runner holds one lease on one task.
+// runner holds one lease on one task, or one wake.
 type runner struct {
 	*desk.Desk
 	Options
@@ -66,6 +66,8 @@ type runner struct {
 	duty      model.Duty
 	// worker is Options.Worker, or the one that stands in for it.
 	worker *Worker
+	// lasting is the folder of a profile's workspace, while this runner has it.
+	lasting string
 
 	// base is fixed for all attempts, unless the work cannot land on it.
 	base model.Base
@@ -141,6 +143,13 @@ func (r *runner) hold(ctx context.Context, id model.TaskID) (err error) {
 	if r.duty == model.Working {
 		ready, err = r.haveTestsWritten(watched)
 	}
+	if ready && r.duty == model.Working {
+		var vacate func()
+		if vacate, err = r.occupy(watched); err == nil {
+			defer vacate()
+		}
+		ready = err == nil
+	}
 	if ready {
 		err = r.attempts(watched)
 	}
@@ -212,6 +221,10 @@ func (r *runner) attempts(ctx context.Context) error {
 	}
 }
 
+func newRunID() model.RunID {
+	return model.RunID(model.RunPrefix + project.RandomID(project.CopyIDLength-len(model.RunPrefix)))
+}
+
 // begin records a run before anything about it can fail.
 func (r *runner) begin(ctx context.Context, attempt int) (id model.RunID, err error) {
 	confined, err := r.Sandbox(ctx)
@@ -234,7 +247,7 @@ func (r *runner) begin(ctx context.Context, attempt int) (id model.RunID, err er
 			return err
 		}
 		for used := true; used; {
-			id = model.RunID(model.RunPrefix + project.RandomID(project.CopyIDLength-len(model.RunPrefix)))
+			id = newRunID()
 			if used, err = tx.Knows(ctx, id.Subject()); err != nil {
 				return err
 			}

@@ -55,7 +55,9 @@ func enforce(ctx context.Context, d *desk.Desk, present []*project.Presence) (ta
 	kill, giveUp := time.After(killAfter), time.After(giveUpAfter)
 	tasks = []model.TaskID{}
 	for _, p := range present {
-		tasks = append(tasks, p.Task)
+		if p.Task != "" {
+			tasks = append(tasks, p.Task)
+		}
 	}
 	for tick := time.Tick(proc.PollEvery / 4); ; {
 		left := slices.DeleteFunc(d.Present(), func(p *project.Presence) bool {

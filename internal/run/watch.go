@@ -13,11 +13,14 @@ import (
 // watch returns a context that ends, with the reason as its cause, on STOP or
 // when a person stops the run, or cancels or revises its task.
 func (r *runner) watch(ctx context.Context, stopFiles []string) (_ context.Context, stop func()) {
-	id, revision := r.task.ID, r.task.Revision
+	task := cmp.Or(r.task, &model.Task{})
+	id, revision := task.ID, task.Revision
 	return proc.Polling(ctx, func(watched context.Context) error {
 		// The file is looked for first and alone, so that a stuck ledger cannot hold up STOP.
 		if err := gate.StopAmong(stopFiles); err != nil {
 			return err
+		} else if id == "" {
+			return r.stopAsked(watched)
 		}
 		return r.overtaken(watched, id, revision)
 	})
@@ -31,7 +34,11 @@ func (r *runner) overtaken(ctx context.Context, id model.TaskID, revision int) e
 	} else if err == nil && task.Revision != revision {
 		return model.Refusal(fmt.Sprintf("task %s was revised during the run", id))
 	}
-	runs, _ := r.Ledger.RunsOf(ctx, id)
+	return r.stopAsked(ctx)
+}
+
+func (r *runner) stopAsked(ctx context.Context) error {
+	runs, _ := r.RunsAt(ctx, r.presence)
 	for _, run := range runs {
 		if run.Lease == r.presence.Lease && run.StopAsked != nil {
 			return &Stopped{run.ID, cmp.Or(run.StopAsked.Reason, "no reason was given")}

@@ -132,6 +132,14 @@ func (b *Box) view(hidden []string) view {
 	}
 	v.set(b.Dir, writable)
 	v.set(b.Scratch, writable)
+	for _, path := range b.Fixed {
+		v.set(path, readable)
+	}
+	if git := filepath.Join(b.Dir, ".git"); b.Git != "" && b.backend.remaps() {
+		maps.DeleteFunc(v, func(path string, _ mount) bool { return within(git, path) })
+		shared := filepath.Join(git, SharedObjects)
+		v[git], v[shared] = mount{git, writable, b.Git}, mount{shared, readable, filepath.Join(git, "objects")}
+	}
 	v[b.cacheInside()] = mount{b.cacheInside(), writable, b.cache(b.Role)}
 	if maven := filepath.Join(b.home, ".m2", "repository"); v.at(maven).access == blank {
 		// Maven has no variable for it.

@@ -93,6 +93,9 @@ const (
 	Install Role = "install"
 )
 
+// SharedObjects is a read-only folder in a Job's Git.
+const SharedObjects = "shared-objects"
+
 // Job is what one piece of work may reach.
 type Job struct {
 	Role Role
@@ -102,6 +105,10 @@ type Job struct {
 	Private string
 	// Read lists our own files that the command needs.
 	Read []string
+	// Fixed lists files in Dir that are read-only.
+	Fixed []string
+	// Git, if set, is shown in place of Dir's git directory, with that one's objects in it as SharedObjects.
+	Git string
 	// Checkouts are out of reach, and so are the folders that Hidden lists as each command starts.
 	Checkouts []string
 	Hidden    func() ([]string, error)

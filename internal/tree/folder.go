@@ -49,6 +49,14 @@ func (f *Folder) Switch(ctx context.Context, commit model.OID) error {
 	return f.git("read-tree", "--reset", "-u", string(commit)).do(ctx)
 }
 
+// Adopt makes a commit's files the tracked ones, and touches none.
+func (f *Folder) Adopt(ctx context.Context, commit model.OID) error {
+	if err := cmp.Or(os.MkdirAll(f.private, 0o700), os.WriteFile(f.excludes(), []byte(f.repo.settings().excludes), 0o600)); err != nil {
+		return err
+	}
+	return f.git("read-tree", string(commit)).do(ctx)
+}
+
 // ensure makes the folder a real one. A link in its place, or on the way to it,
 // would have us read and write wherever an agent's code pointed it.
 func (f *Folder) ensure() error {

@@ -130,6 +130,11 @@ func (r *Repo) Keep(ctx context.Context, name string, commit model.OID) error {
 	return r.updateRef(ctx, "refs/sezwho/"+name, string(commit))
 }
 
+// Kept returns the commit that Keep was last given for a name, or nothing.
+func (r *Repo) Kept(ctx context.Context, name string) (model.OID, error) {
+	return r.resolve(ctx, "refs/sezwho/"+name)
+}
+
 func (r *Repo) updateRef(ctx context.Context, ref string, values ...string) error {
 	return r.user(append([]string{"update-ref", "--no-deref", "-m", "sezwho", ref}, values...)...).do(ctx)
 }

@@ -105,12 +105,16 @@ func (s *scene) readPlans(ctx context.Context, d *desk.Desk, only model.PlanName
 // readLive reads every live run, since one of another plan may be what fills a pool.
 func (s *scene) readLive(ctx context.Context, d *desk.Desk) error {
 	for _, here := range d.Present() {
-		runs, runsErr := d.Ledger.RunsOf(ctx, here.Task)
+		runs, runsErr := d.RunsAt(ctx, here)
 		task, taskErr := d.Ledger.TaskWith(ctx, here.Task)
 		if err := cmp.Or(runsErr, taskErr); err != nil {
 			return err
 		}
 		for _, run := range runs {
+			if run.Wake != nil {
+				// It fills a pool as any run does, and goes by its schedule's name.
+				task = &model.Task{Title: "A wake of " + string(run.Wake.Schedule), Slot: model.Slot{Key: model.Key(run.Wake.Schedule)}, State: model.InHand}
+			}
 			if run.Live() && task != nil && !slices.ContainsFunc(s.live, func(other liveRun) bool { return other.ID == run.ID }) {
 				s.live = append(s.live, liveRun{run, task})
 			}

@@ -10,13 +10,16 @@ import (
 	"strings"
 
 	"sezwho/internal/desk"
+	"sezwho/internal/gate"
 	"sezwho/internal/model"
 	"sezwho/internal/proc"
 )
 
 // Seat is a run's desk.Seat, as seen from the agent's side of the socket.
 type Seat struct {
+	// Wake is set in place of Task, inside a wake.
 	Task      model.TaskID
+	Wake      model.ScheduleName
 	Workspace string
 
 	socket, token string
@@ -27,7 +30,7 @@ func SeatFrom(env []string) *Seat {
 	if proc.Getenv(env, "SEZWHO_RUN") == "" {
 		return nil
 	}
-	return &Seat{model.TaskID(proc.Getenv(env, "SEZWHO_TASK")), proc.Getenv(env, workspaceVariable),
+	return &Seat{model.TaskID(proc.Getenv(env, "SEZWHO_TASK")), model.ScheduleName(proc.Getenv(env, "SEZWHO_WAKE")), proc.Getenv(env, workspaceVariable),
 		proc.Getenv(env, socketVariable), proc.Getenv(env, tokenVariable)}
 }
 
@@ -93,6 +96,8 @@ func post[Out, In any](ctx context.Context, s *Seat, route string, in In) (out O
 		return out, model.Misuse(message)
 	case http.StatusForbidden:
 		return out, model.Forbidden(message)
+	case http.StatusLocked:
+		return out, &gate.Stop{Reason: message}
 	default:
 		return out, model.Refusal(message)
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"sezwho/internal/desk"
+	"sezwho/internal/gate"
 	"sezwho/internal/model"
 )
 
@@ -65,6 +66,8 @@ func handle[In, Out any](token string, operation func(context.Context, In) (Out,
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		} else if _, forbidden := errors.AsType[model.Forbidden](err); forbidden {
 			http.Error(w, err.Error(), http.StatusForbidden)
+		} else if stop, stopped := errors.AsType[*gate.Stop](err); stopped {
+			http.Error(w, stop.Reason, http.StatusLocked)
 		} else if err != nil {
 			http.Error(w, err.Error(), http.StatusConflict)
 		} else {
