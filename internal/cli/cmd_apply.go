@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sezwho/internal/config"
 	"sezwho/internal/desk"
-	"sezwho/internal/model"
 	"sezwho/internal/run"
 	"sezwho/internal/screen"
 )
@@ -35,7 +33,7 @@ once it is released.`,
 			if err != nil {
 				return err
 			}
-			outsiders, err := outsidersOf(d, outline)
+			outsiders, err := run.Outsiders(d, outline)
 			if err != nil {
 				return err
 			}
@@ -48,28 +46,6 @@ once it is released.`,
 	}
 	c.Flags().BoolVar(&dryRun, "dry-run", false, "show the changes, and make none")
 	return c
-}
-
-// outsidersOf lists the owners and reviewers that sezwho has no way to start. A mistyped name shows up there.
-func outsidersOf(d *desk.Desk, outline model.Outline) (names []string, err error) {
-	under, err := d.With(&model.Plan{Applied: model.Applied{Outline: outline}})
-	if err != nil {
-		return nil, err
-	}
-	for name := range outline.Agents {
-		if _, err := run.Hire(under.Config, name, ""); err != nil {
-			return nil, err
-		}
-	}
-	for _, phase := range outline.Phases {
-		for _, t := range phase.Tasks {
-			if t.Spec.TestsBy != "" && !run.Knows(under.Config, t.Spec.TestsBy) {
-				return nil, model.Misuse(fmt.Sprintf("task %s: tests_by names %s, which is no profile: add it under agents", t.Key, t.Spec.TestsBy))
-			}
-			names = append(names, t.Owner, t.Terms.Reviewer)
-		}
-	}
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" || run.Knows(under.Config, name) }), nil
 }
 
 func (a *app) application(applied desk.Application, outsiders []string) {

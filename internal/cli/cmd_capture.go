@@ -163,12 +163,8 @@ the task came from, and the task is parked until sezwho answer.`,
 			if err != nil {
 				return err
 			}
-			task, err := d.Ledger.Task(ctx, model.TaskID(args[0]))
+			task, err := d.AskForOwner(ctx, model.TaskID(args[0]), text)
 			if err != nil {
-				return err
-			}
-			asker := &desk.Desk{Project: d.Project, Actor: model.Actor{Role: model.Agent, Name: task.Responsible()}}
-			if _, err = asker.Ask(ctx, task.ID, text); err != nil {
 				return err
 			}
 			view, err := d.Show(ctx, task.ID)

@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"sezwho/internal/desk"
-	"sezwho/internal/model"
 	"sezwho/internal/tree"
 )
 
@@ -24,7 +22,7 @@ func (a *app) diff() *cobra.Command {
   sezwho diff r7m2xcwd parse.go`,
 		Args: wants(1, -1, "a task's or a run's id"),
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
-			patch, err := findPatch(ctx, d, args[0])
+			patch, err := d.FindPatch(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -38,34 +36,11 @@ func (a *app) diff() *cobra.Command {
 			if err := d.Repo.WritePatch(ctx, &text, patch); err != nil {
 				return err
 			}
-			return answer(a, struct {
-				Base   model.OID `json:"base"`
-				Commit model.OID `json:"commit"`
-				Patch  string    `json:"patch"`
-			}{patch.From, patch.To, text.String()}, nil)
+			return answer(a, desk.PatchView{Base: patch.From, Commit: patch.To, Patch: text.String()}, nil)
 		}),
 	}
 	c.Flags().BoolVar(&stat, "stat", false, "show only the files, and how much each changed")
 	return c
-}
-
-func findPatch(ctx context.Context, d *desk.Desk, id string) (tree.Patch, error) {
-	if !namesRun(ctx, d, id) {
-		task, err := d.Show(ctx, model.TaskID(id))
-		if err != nil {
-			return tree.Patch{}, err
-		} else if task.Work == nil {
-			return tree.Patch{}, model.Refusal(fmt.Sprintf("task %s has no work to show: sezwho runs %[1]s lists any earlier runs", task.ID))
-		}
-		return task.Patch(), nil
-	}
-	run, err := d.Ledger.Run(ctx, model.RunID(id))
-	if err != nil {
-		return tree.Patch{}, err
-	} else if run.Work() == nil {
-		return tree.Patch{}, model.Refusal(fmt.Sprintf("run %s has no snapshot: it is still going, or no agent was started", run.ID))
-	}
-	return tree.Patch{From: run.Base.Commit, To: run.Snapshot}, nil
 }
 
 func (a *app) showPatch(ctx context.Context, d *desk.Desk, patch tree.Patch) error {

@@ -8,11 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +30,7 @@ exact bytes; on a terminal, control characters are spelled out.`,
   sezwho log k3f9qa --checks`,
 		Args: wants(1, 1, "one run's or task's id"),
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
-			id, logs, err := findLogs(ctx, d, args[0], checks)
+			id, logs, err := d.FindLogs(ctx, args[0], checks)
 			if err != nil {
 				return err
 			}
@@ -43,11 +39,11 @@ exact bytes; on a terminal, control characters are spelled out.`,
 			go func() {
 				switch {
 				case checks:
-					to.CloseWithError(copyCheckLogs(to, logs))
+					to.CloseWithError(run.CopyCheckLogs(to, logs))
 				case brief:
-					to.CloseWithError(copyLog(ctx, d, id, to, filepath.Join(logs, project.BriefFile), false))
+					to.CloseWithError(run.CopyLog(ctx, d, id, to, filepath.Join(logs, project.BriefFile), false))
 				default:
-					to.CloseWithError(copyLog(ctx, d, id, to, d.AgentLog(id), follow))
+					to.CloseWithError(run.CopyLog(ctx, d, id, to, d.AgentLog(id), follow))
 				}
 			}()
 			if a.json {
@@ -61,81 +57,6 @@ exact bytes; on a terminal, control characters are spelled out.`,
 	c.Flags().BoolVar(&brief, "brief", false, "print what the agent was told")
 	c.MarkFlagsMutuallyExclusive("follow", "checks", "brief")
 	return c
-}
-
-// findLogs returns a run and the folder of its logs. The checks of a task that
-// was claimed by hand have a folder and no run.
-func findLogs(ctx context.Context, d *desk.Desk, id string, checks bool) (model.RunID, string, error) {
-	folder := func(run model.RunID) string { return filepath.Join(d.Dir, project.Logs(string(run))) }
-	if namesRun(ctx, d, id) {
-		found, err := d.Ledger.Run(ctx, model.RunID(id))
-		if err != nil {
-			return "", "", err
-		}
-		return found.ID, folder(found.ID), nil
-	}
-	task, err := d.Show(ctx, model.TaskID(id))
-	switch {
-	case err != nil:
-		return "", "", err
-	case checks && task.Work != nil && task.Work.InPlace && task.Evidence != nil && len(task.Evidence.Checks) > 0 && cmp.Or(task.Evidence.Checks[0].Left, &model.Finding{}).Log != "":
-		return "", filepath.Join(d.Dir, filepath.Dir(task.Evidence.Checks[0].Left.Log)), nil
-	case len(task.Runs) == 0:
-		return "", "", model.Refusal(fmt.Sprintf("task %s has had no run", task.ID))
-	}
-	last := task.Runs[len(task.Runs)-1].ID
-	return last, folder(last), nil
-}
-
-func copyLog(ctx context.Context, d *desk.Desk, id model.RunID, to io.Writer, path string, follow bool) error {
-	for offset := int64(0); ; {
-		// The state is read first, so that nothing written before the run's end is missed.
-		state, err := d.Ledger.Run(ctx, id)
-		if err != nil {
-			return err
-		}
-		n, err := copyFrom(to, path, offset)
-		switch offset += n; {
-		case errors.Is(err, fs.ErrNotExist) && (!follow || !state.Live()):
-			return model.Refusal(fmt.Sprintf("no agent has been started in run %s. The checks' output: sezwho log %[1]s --checks", id))
-		case err != nil && !errors.Is(err, fs.ErrNotExist), !follow, !state.Live():
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(100 * time.Millisecond):
-		}
-		// A run whose sezwho was killed ends only when somebody notices.
-		if err := run.Recover(ctx, d); err != nil {
-			return err
-		}
-	}
-}
-
-func copyFrom(to io.Writer, path string, offset int64) (int64, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = file.Close() }()
-	if _, err := file.Seek(offset, io.SeekStart); err != nil {
-		return 0, err
-	}
-	return io.Copy(to, file)
-}
-
-func copyCheckLogs(to io.Writer, dir string) error {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, "check-") || strings.HasPrefix(name, "setup") {
-			fmt.Fprintf(to, "==> %s <==\n", name)
-			if _, err := copyFrom(to, filepath.Join(dir, name), 0); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // streamJSON prints {"run": …, "log": …} a piece at a time, since a log may not fit in memory.

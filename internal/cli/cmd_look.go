@@ -136,7 +136,7 @@ func (a *app) show() *cobra.Command {
 				return model.Misuse("show takes a task's id: sezwho list has them")
 			}
 			id := model.TaskID(args[0])
-			if namesRun(ctx, d, args[0]) {
+			if d.NamesRun(ctx, args[0]) {
 				run, err := d.Ledger.Run(ctx, model.RunID(args[0]))
 				if err != nil {
 					return err
@@ -157,15 +157,6 @@ func (a *app) show() *cobra.Command {
 			return answer(a, view, func() { a.task(view, whole) })
 		}, a.showSeat),
 	}
-}
-
-// namesRun tells a run's id from a task's, and from a key that starts as a run's id does.
-func namesRun(ctx context.Context, d *desk.Desk, id string) bool {
-	if !strings.HasPrefix(strings.ToLower(id), model.RunPrefix) {
-		return false
-	}
-	_, err := d.Ledger.Task(ctx, model.TaskID(id))
-	return err != nil
 }
 
 func (a *app) showSeat(ctx context.Context, args []string) error {

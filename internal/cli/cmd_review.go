@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -84,11 +83,7 @@ func (a *app) dispute() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			task, err := d.Ledger.Task(ctx, model.TaskID(args[0]))
-			if err != nil {
-				return err
-			}
-			task, err = d.As(cmp.Or(task.Owner, cmp.Or(task.LastReview(), &model.Review{}).Of)).Dispute(ctx, task.ID, text)
+			task, err := d.DisputeForOwner(ctx, model.TaskID(args[0]), text)
 			return a.confirm(ctx, d, task, err, "The operator will decide on %s.")
 		}, func(ctx context.Context, args []string) error {
 			text, err := a.seatedText(ctx, args, file)

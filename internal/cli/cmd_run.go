@@ -155,7 +155,7 @@ func (a *app) foresee(ctx context.Context, d *desk.Desk) func(*judge.Case) {
 		if len(c.Checks()) > 0 {
 			a.voice.Say(screen.Dim, "Protected: "+c.Protection.String())
 		}
-		switch command := suggestion(d); {
+		switch command := d.SuggestedCheck(); {
 		case c.CanProve(ctx):
 		case len(c.Spec.Checks) > 0:
 			a.voice.Say(screen.Yellow, "No check finds a fault on the base, so this work will need a look from you.")
@@ -185,7 +185,7 @@ func (a *app) preview(ctx context.Context, d *desk.Desk, task *model.Task, flags
 	if err != nil {
 		return run.Preview{}, err
 	}
-	if command := suggestion(d); command != "" && len(task.Spec.Checks) == 0 {
+	if command := d.SuggestedCheck(); command != "" && len(task.Spec.Checks) == 0 {
 		a.voice.Note(fmt.Sprintf("The task has no check. To use the project's tests: --check %q", command))
 	}
 	return run.DryRun(ctx, d, task, options)

@@ -30,36 +30,15 @@ in sezwho's state folder.`,
   sezwho stop --runs r7m2xcwd k3f9qa    # only these runs, or these tasks' runs`,
 		// A fault in the settings must never stand between the operator and STOP.
 		RunE: a.urgently(func(ctx context.Context, d *desk.Desk, args []string) (err error) {
-			var result struct {
-				On     bool           `json:"stop"`
-				Reason string         `json:"reason"`
-				Tasks  []model.TaskID `json:"tasks"`
-				Wakes  []model.RunID  `json:"wakes"`
+			var runs []*model.Run
+			if !only {
+				note = strings.TrimSpace(strings.Join(args, " ") + " " + note)
+			} else if runs, err = runsNamed(ctx, d, args); err != nil {
+				return err
 			}
-			result.Wakes = []model.RunID{}
-			if result.On, result.Reason = !only, note; only {
-				runs, err := runsNamed(ctx, d, args)
-				if err == nil {
-					result.Tasks, err = run.StopRuns(ctx, d, runs, note)
-				}
-				if err != nil {
-					return err
-				}
-				for _, r := range runs {
-					if r.Wake != nil {
-						result.Wakes = append(result.Wakes, r.ID)
-					}
-				}
-			} else {
-				for _, here := range d.Present() {
-					if here.Wake != "" {
-						result.Wakes = append(result.Wakes, here.Wake)
-					}
-				}
-				result.Reason = strings.TrimSpace(strings.Join(args, " ") + " " + note)
-				if result.Tasks, err = run.Stop(ctx, d, result.Reason); err != nil {
-					return err
-				}
+			result, err := run.Halt(ctx, d, note, runs...)
+			if err != nil {
+				return err
 			}
 			return answer(a, result, func() {
 				if len(result.Tasks) > 0 {
@@ -82,7 +61,7 @@ in sezwho's state folder.`,
 // runsNamed takes a task's id for its latest run.
 func runsNamed(ctx context.Context, d *desk.Desk, args []string) (runs []*model.Run, err error) {
 	for id := range strings.FieldsFuncSeq(strings.Join(args, ","), func(r rune) bool { return r == ',' }) {
-		found, _, err := findLogs(ctx, d, id, false)
+		found, _, err := d.FindLogs(ctx, id, false)
 		if err != nil {
 			return nil, err
 		}

@@ -3,12 +3,10 @@ package cli
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"sezwho/internal/check"
 	"sezwho/internal/desk"
 	"sezwho/internal/model"
 )
@@ -39,17 +37,13 @@ func (a *app) add() *cobra.Command {
 		if err := a.confirm(ctx, d, task, err, "Added %s. To start it: sezwho run %[1]s"); err != nil {
 			return err
 		}
-		if command := suggestion(d); command != "" && len(task.Spec.Checks)+len(task.Spec.Evidence) == 0 {
+		if command := d.SuggestedCheck(); command != "" && len(task.Spec.Checks)+len(task.Spec.Evidence) == 0 {
 			a.voice.Note(fmt.Sprintf("It has no check, so only you can say when it is done. To use the project's tests: sezwho edit %s --check %q", task.ID, command))
 		}
 		return nil
 	})
 	c.RunE = a.orGranted(func(c *cobra.Command, args []string) error { return a.addSeated(c, flags, kind, args) }, c.RunE)
 	return c
-}
-
-func suggestion(d *desk.Desk) string {
-	return check.Suggest(filepath.Join(d.Repo.Root, d.ProjectDir()))
 }
 
 func (a *app) edit() *cobra.Command {
@@ -96,13 +90,9 @@ old evidence no longer counts, and a done or waiting task is open again.`,
 			return err
 		}
 		if c.Flags().Changed("reviewer") {
-			task, err := d.Ledger.Task(ctx, model.TaskID(args[0]))
-			if err != nil {
+			if edit.Terms, err = d.WithReviewer(ctx, model.TaskID(args[0]), flags.reviewer); err != nil {
 				return err
-			} else if task.State == model.InReview && flags.reviewer == "" {
-				return model.Refusal(fmt.Sprintf("task %s waits for its review: name another reviewer, or answer with sezwho review %[1]s pass", task.Name()))
 			}
-			task.Terms.Reviewer, edit.Terms = flags.reviewer, &task.Terms
 		}
 		task, err := d.Edit(ctx, model.TaskID(args[0]), edit, func(spec *model.Spec) {
 			replace(len(args) > 1 || flags.file != "", &spec.Text, text)

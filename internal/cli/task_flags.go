@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -102,17 +101,7 @@ func (f *taskFlags) assignable() *taskFlags {
 
 // resolve holds the flags that name something to what there is.
 func (a *app) resolve(ctx context.Context, d *desk.Desk, f *taskFlags) (err error) {
-	if f.agent != "" {
-		_, err = run.Hire(d.Config, f.agent, "")
-	}
-	if f.spec.TestsBy != "" && err == nil {
-		_, err = run.Hire(d.Config, f.spec.TestsBy, "")
-	}
-	if f.reviewer != "" && strings.EqualFold(f.reviewer, f.agent) {
-		return model.Misuse(f.agent + " cannot review its own work: name another reviewer, or a second profile of the same program")
-	} else if f.reviewer != "" && !run.Knows(d.Config, f.reviewer) {
-		a.voice.Note("No profile is named " + f.reviewer + ", so sezwho will not start that reviewer. They answer with: sezwho review ID pass|fail --as " + f.reviewer)
-	}
+	err = run.VetStaff(d, f.agent, f.spec.TestsBy, f.reviewer)
 	if f.spec.Hidden != "" && err == nil {
 		f.spec.Hidden, err = a.path(f.spec.Hidden)
 	}
@@ -130,9 +119,6 @@ func (a *app) draft(ctx context.Context, d *desk.Desk, f *taskFlags, words []str
 	}
 	err = a.resolve(ctx, d, f)
 	f.apply(d, &draft.Spec)
-	if command := suggestion(d); draft.Spec.TestsBy != "" && len(draft.Spec.Checks) == 0 && command != "" {
-		a.voice.Note("The tests will be run by: " + command)
-		draft.Spec.Checks = []model.Check{d.Check(command)}
-	}
+	d.FillCheck(&draft.Spec)
 	return draft, err
 }

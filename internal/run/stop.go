@@ -14,6 +14,30 @@ import (
 	"sezwho/internal/project"
 )
 
+// Stopping is the answer to a stop. Its JSON is a promise.
+type Stopping struct {
+	On     bool           `json:"stop"`
+	Reason string         `json:"reason"`
+	Tasks  []model.TaskID `json:"tasks"`
+	Wakes  []model.RunID  `json:"wakes"`
+}
+
+// Halt is StopRuns for those runs, or with none it is Stop.
+func Halt(ctx context.Context, d *desk.Desk, reason string, runs ...*model.Run) (s Stopping, err error) {
+	s = Stopping{On: len(runs) == 0, Reason: reason, Wakes: []model.RunID{}}
+	for _, here := range d.Present() {
+		if here.Wake != "" && (s.On || slices.ContainsFunc(runs, func(r *model.Run) bool { return r.ID == here.Wake })) {
+			s.Wakes = append(s.Wakes, here.Wake)
+		}
+	}
+	if s.On {
+		s.Tasks, err = Stop(ctx, d, reason)
+	} else {
+		s.Tasks, err = StopRuns(ctx, d, runs, reason)
+	}
+	return s, err
+}
+
 // Stop turns STOP on, and returns the tasks whose runs it ended.
 func Stop(ctx context.Context, d *desk.Desk, reason string) ([]model.TaskID, error) {
 	// The agents go on being stopped even if the record cannot be written.
