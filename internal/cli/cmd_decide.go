@@ -39,7 +39,7 @@ settings that changed in its lasting workspace.`,
   sezwho accept k3f9qa w2d7mb && sezwho merge`,
 		Args: someIDs(),
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
-			if len(args) == 1 && namesRun(ctx, d, args[0]) {
+			if len(args) == 1 && d.NamesRun(ctx, args[0]) {
 				return a.acceptRun(ctx, d, args[0])
 			}
 			tasks, err := tasksOf(ctx, d, args)
