@@ -22,7 +22,7 @@ func (a *app) alarms() *cobra.Command {
 		Short: "List what needs a person",
 		Long: `List the alarms, warnings and notices that stand, and exit 1 if any is an alarm.
 Each clears itself when its cause has gone. serve and tick send them to the
-channels under alarms: in sezwho.yaml, and sezwho doctor --send tries those.`,
+channels under alarms: in sezwho.yaml, and sezwho doctor alarms tries those.`,
 		Example: `  sezwho alarms || notify-send "sezwho needs you"`,
 		Args:    wants(0, 0, "no arguments"),
 		RunE: a.atDesk(a.watching(func(context.Context, *desk.Desk, []string) error {

@@ -73,7 +73,7 @@ func InstallGitHooks(ctx context.Context, p *project.Project, program string) (h
 			p.Voice.Note(folder.Dir + " is inside a checkout. Do not commit these hooks, and install them again in each new worktree.")
 		}
 	}
-	return hooks, nil
+	return hooks, os.WriteFile(wantedFile(p), nil, 0o600)
 }
 
 func installHook(dir, name, script string) (Hook, error) {
@@ -173,7 +173,7 @@ func UninstallGitHooks(ctx context.Context, p *project.Project) (hooks []Hook, e
 			p.Voice.Warn(kept + " still holds files, such as a hook whose place another has taken")
 		}
 	}
-	return hooks, nil
+	return hooks, ignoreMissing(os.Remove(wantedFile(p)))
 }
 
 func uninstallHook(dir, name string) (Hook, error) {

@@ -19,15 +19,22 @@ func GuardsPushes(ctx context.Context, repo *tree.Repo) (bool, error) {
 	}
 	folders, err := repo.HookFolders(ctx)
 	for _, folder := range folders {
-		path := filepath.Join(folder.Dir, PrePushHook)
-		content, _ := os.ReadFile(path)
-		// A hook that was edited may no longer call us, so it must be ours to the letter, wherever the program lies.
-		_, rest, _ := strings.Cut(string(content), "\tprogram='")
-		program, _, _ := strings.Cut(rest, "'\n")
-		intact := string(content) == hookScript(PrePushHook, strings.ReplaceAll(program, `'\''`, "'"), folder.Shared)
-		if info, _ := os.Stat(path); !intact || info == nil || info.Mode()&0o100 == 0 || folder.Shared && !exists(filepath.Join(repo.Common, optIn)) {
+		if _, intact := installedHook(repo, folder, PrePushHook); !intact {
 			return false, nil
 		}
 	}
 	return len(folders) > 0, err
+}
+
+// installedHook returns the program that a hook calls, and whether git would run it as we wrote it.
+func installedHook(repo *tree.Repo, folder tree.HookFolder, name string) (program string, intact bool) {
+	path := filepath.Join(folder.Dir, name)
+	content, _ := os.ReadFile(path)
+	// A hook that was edited may no longer call us, so it must be ours to the letter, wherever the program lies.
+	_, rest, _ := strings.Cut(string(content), "\tprogram='")
+	program, _, _ = strings.Cut(rest, "'\n")
+	program = strings.ReplaceAll(program, `'\''`, "'")
+	info, err := os.Stat(path)
+	return program, string(content) == hookScript(name, program, folder.Shared) && err == nil && info.Mode()&0o100 != 0 &&
+		(!folder.Shared || exists(filepath.Join(repo.Common, optIn)))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 
 	"sezwho/internal/model"
 )
@@ -56,4 +57,15 @@ func (v View) RunsTouchedSince(ctx context.Context, m Mark) ([]*model.Run, error
 func touchedSince[T any](ctx context.Context, v View, noun model.Noun, m Mark) ([]*T, error) {
 	return docs[T](ctx, v, `SELECT doc FROM `+string(noun)+`s WHERE id IN (SELECT substr(subject, length(?2)) FROM events NOT INDEXED
 		WHERE rowid > ?1 AND subject GLOB ?2) ORDER BY +position`, m.Row, noun.Subject("*"))
+}
+
+// LatestTime is the latest that any of the newest n events claims, or zero if there is none.
+func (v View) LatestTime(ctx context.Context, n int) (latest time.Time, err error) {
+	stored, err := column[[]byte](ctx, v, `SELECT data FROM events ORDER BY rowid DESC LIMIT ?`, n)
+	for _, data := range stored {
+		if e, _ := model.ParseEvent(data); e.Time.After(latest) {
+			latest = e.Time
+		}
+	}
+	return latest, err
 }

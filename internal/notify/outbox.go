@@ -107,7 +107,7 @@ func (o *Outbox) Deliver(ctx context.Context) (map[model.AlarmID]string, error) 
 	for i, channel := range channels {
 		if faults[i] != "" {
 			alarms[model.AlarmID(AlarmPrefix+channel.Name)] = fmt.Sprintf(
-				"Alarms cannot be sent to the channel %s: %s. They are kept for it. To try it: sezwho doctor --send", channel.Name, faults[i])
+				"Alarms cannot be sent to the channel %s: %s. They are kept for it. To try it: sezwho doctor alarms", channel.Name, faults[i])
 		}
 	}
 	// A channel that comes back after it was taken out is a new one.
