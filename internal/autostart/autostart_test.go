@@ -1,0 +1,44 @@
+package autostart
+
+import (
+	"encoding/xml"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const awkward = `a b%h $HOME "q" 'r' <&> \n;`
+
+func TestTheLaunchdAgentStartsServeWithItsArgumentsAndSecrets(t *testing.T) {
+	dir := t.TempDir()
+	s := Service{Manager: Launchd, Program: filepath.Join(dir, awkward), Root: "/" + awkward, Home: "/state", State: "/state/shop-1",
+		Flags: []string{"--x", awkward}, EnvFile: filepath.Join(dir, "env "+awkward), Env: []string{"PATH=/bin:relative:/" + awkward, "TOKEN=private"}}
+	for path, content := range map[string]string{s.Program: "#!/bin/sh\nprintf '%s\\n' \"$URL\" \"$@\"\n", s.EnvFile: "# note\nURL='a?b&c'\n"} {
+		if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	text, err := s.Text()
+	var plist struct {
+		Arguments []string `xml:"dict>array>string"`
+		Variables []string `xml:"dict>dict>string"`
+	}
+	if err != nil || xml.Unmarshal([]byte(text), &plist) != nil || !slices.Equal(plist.Variables, []string{"/bin:/" + awkward, "/state"}) {
+		t.Fatalf("%v:\n%s", err, text)
+	}
+	out, err := exec.CommandContext(t.Context(), plist.Arguments[0], plist.Arguments[1:]...).Output()
+	if want := strings.Join([]string{"a?b&c", "serve", "-C", s.Root, "--x", awkward, ""}, "\n"); err != nil || string(out) != want {
+		t.Errorf("%v: got %q, want %q", err, out, want)
+	}
+
+	if names, err := s.Given(); err != nil || !slices.Contains(names, "URL") {
+		t.Errorf("given %q: %v", names, err)
+	}
+	_ = os.WriteFile(s.EnvFile, []byte("URL=a?b&c\n"), 0o600)
+	if _, err := s.Given(); err == nil {
+		t.Error("a shell would have cut the URL at its &")
+	}
+}
