@@ -3,7 +3,10 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +15,7 @@ import (
 	"sezwho/internal/model"
 	"sezwho/internal/project"
 	"sezwho/internal/screen"
+	"sezwho/internal/serve"
 )
 
 func (a *app) doctor() *cobra.Command {
@@ -33,7 +37,7 @@ Exit 1 on a fault, and 5 if something could not be told.`,
 			// Nothing is folded or recovered first: the doctor looks at things as they are.
 			err = a.open(c.Context(), project.Options{NoConfig: true}, c.CommandPath(), func(ctx context.Context, d *desk.Desk, args []string) error {
 				exam.Desk, exam.Root = d, d.Repo.Root
-				return a.examine(ctx, exam, args)
+				return a.diagnose(ctx, exam, args)
 			}, args)
 			if exam.Desk != nil || is[model.Misuse](err) || is[model.Forbidden](err) {
 				return err
@@ -43,14 +47,14 @@ Exit 1 on a fault, and 5 if something could not be told.`,
 				return err
 			}
 			exam.Root, exam.Unopened = repo.Root, err
-			return a.examine(c.Context(), exam, args)
+			return a.diagnose(c.Context(), exam, args)
 		},
 	}
 	c.Flags().BoolVar(&exam.NoSend, "no-send", false, "send no test alarm")
 	return c
 }
 
-func (a *app) examine(ctx context.Context, exam *doctor.Exam, parts []string) error {
+func (a *app) diagnose(ctx context.Context, exam *doctor.Exam, parts []string) error {
 	findings, err := exam.Run(ctx, parts)
 	if err != nil {
 		return err
@@ -82,4 +86,52 @@ func (a *app) examine(ctx context.Context, exam *doctor.Exam, parts []string) er
 	})
 }
 
-func (a *app) examineServe(context.Context, *doctor.Exam) {}
+func (a *app) examineServe(ctx context.Context, e *doctor.Exam) {
+	service, signs := a.service(e.Desk), serve.Vitals(e.Desk.Project)
+	start := "Run: sezwho serve install"
+	replace(service.Installed(), &start, "Read its log ("+service.Log()+"), then run sezwho serve install again, with its flags.")
+	settings := e.Desk.Config
+	switch signs.State {
+	case serve.Running:
+		e.Report("", doctor.Pass, fmt.Sprintf("process %d began its last round at %s", signs.PID, a.when(signs.Beat)), "")
+	case serve.Stalled:
+		e.Report("", doctor.Fail, fmt.Sprintf("process %d has done nothing since %s", signs.PID, a.when(signs.Beat)), "Run sezwho serve stop, and start it again.")
+	case serve.Dead:
+		e.Report("", doctor.Fail, "it died after "+a.when(signs.Beat), start)
+	case serve.Off:
+		unkept, err := serve.Notice(ctx, e.Desk)
+		switch {
+		case e.Untried("", err):
+		case service.Installed():
+			e.Report("", doctor.Fail, "it is installed as "+service.Name()+", and is not running", start)
+		case len(unkept) > 0:
+			e.Report("", doctor.Fail, unkept[0].Text, start)
+		case len(settings.Schedules)+len(settings.Inboxes)+len(settings.Alarms.Channels) == 0:
+			e.Report("", doctor.Skipped, "it is not running, and no schedule, inbox or channel needs it", "")
+		default:
+			a.examineTick(e)
+		}
+	}
+}
+
+// examineTick is for a project that needs serve and has none.
+func (a *app) examineTick(e *doctor.Exam) {
+	const fix = "Run sezwho serve install, or have cron run sezwho tick at least hourly."
+	last, err := os.Stat(lastTick(e.Desk))
+	switch {
+	case err != nil:
+		e.Report("", doctor.Fail, "neither it nor tick is running, so no alarm is sent, no inbox read and no schedule kept", fix)
+	case a.Now().Sub(last.ModTime()).Abs() > 65*time.Minute:
+		e.Report("", doctor.Fail, "it is not running, and tick last ran at "+a.when(last.ModTime()), fix)
+	default:
+		e.Report("", doctor.Pass, "it is not running, but tick ran at "+a.when(last.ModTime()), "")
+	}
+}
+
+// lastTick is a file with the time of the last tick.
+func lastTick(d *desk.Desk) string { return filepath.Join(d.Dir, "ticked") }
+
+func noteTick(d *desk.Desk) {
+	// If it cannot be written, the doctor says that tick has stopped.
+	_, _ = os.WriteFile(lastTick(d), nil, 0o600), os.Chtimes(lastTick(d), d.Now(), d.Now())
+}
