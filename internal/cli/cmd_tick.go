@@ -101,6 +101,7 @@ func (a *app) tickOnce(c *cobra.Command, flags *keeperFlags, all *ticked) (every
 			all.Ran = append(all.Ran, news.Task)
 		}
 	}, func(ctx context.Context, k *serve.Keeper) (err error) {
+		noteTick(k.Desk())
 		failed := k.Tick(ctx)
 		if every, err = watch.Every(ctx, k.Desk()); err == nil {
 			a.standing, err = k.Desk().Ledger.Alarms(ctx)
