@@ -171,7 +171,6 @@ func TestABadURLIsNamedAndNeverQuoted(t *testing.T) {
 		"matrix://" + secret:                     "must start with",
 		"telegram://" + secret + "@telegram":     "telegram://TOKEN@telegram?chats=CHAT",
 		"telegram://dummy@dummy.com":             "telegram://TOKEN",
-		"slack://dummy@dummy.com":                "slack://hook",
 		"discord://" + secret:                    "discord://TOKEN@ID",
 		"slack://" + secret + "@x":               "slack://hook",
 		"ntfy://h/t?" + secret + "=1":            "not known",

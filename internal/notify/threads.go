@@ -45,7 +45,7 @@ func (all threads) fold(e model.Event, p pace) {
 	t.Alarm.Conflicts = nil
 	if all[id] = t; t.Alarm.Standing && !stood {
 		t.Raises++
-		t.Flapping = t.cooling(p)
+		t.Flapping = t.cooling(p) || t.Raises > 1
 	}
 }
 
