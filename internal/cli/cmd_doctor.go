@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -121,7 +120,7 @@ func (a *app) examineTick(e *doctor.Exam) {
 	switch {
 	case err != nil:
 		e.Report("", doctor.Fail, "neither it nor tick is running, so no alarm is sent, no inbox read and no schedule kept", fix)
-	case a.Now().Sub(last.ModTime()).Abs() > 65*time.Minute:
+	case a.Now().Sub(last.ModTime()).Abs() > doctor.Recent:
 		e.Report("", doctor.Fail, "it is not running, and tick last ran at "+a.when(last.ModTime()), fix)
 	default:
 		e.Report("", doctor.Pass, "it is not running, but tick ran at "+a.when(last.ModTime()), "")

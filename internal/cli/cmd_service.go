@@ -121,7 +121,7 @@ func (a *app) giveSecrets(d *desk.Desk, s *autostart.Service, file string) (err 
 		}
 	}
 	given, err := s.Given()
-	lacking := slices.DeleteFunc(d.Config.Alarms.Variables(), func(name string) bool { return slices.Contains(given, name) })
+	lacking := slices.DeleteFunc(d.Config.Credentials(), func(name string) bool { return slices.Contains(given, name) })
 	if err == nil && len(lacking) > 0 {
 		a.voice.Warn("sezwho.yaml needs " + strings.Join(lacking, ", ") + ", which the service will not have: put that in a file, and install with --env-file FILE")
 	}

@@ -141,7 +141,7 @@ func (a *app) keepTicking(c *cobra.Command, flags *keeperFlags, all *ticked, eve
 		}
 		lines := []string{news}
 		for _, alarm := range a.standing {
-			lines = append(lines, "Alarm: "+alarm.Text)
+			lines = append(lines, alarm.Level.Label()+": "+alarm.WithTask())
 		}
 		if news = strings.Join(lines, "\n"); news != said {
 			a.voice.Say(screen.Plain, a.clock(began)+"  "+news)

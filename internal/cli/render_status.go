@@ -68,7 +68,7 @@ func (p statusPage) status() {
 		p.field("STOP", row{screen.Red.Strong().Of(s.Stop.Error())})
 	}
 	for _, alarm := range s.Alarms {
-		p.field("Alarm", row{screen.Red.Of(strings.Join(strings.Fields(alarm.Text), " "))})
+		p.field(alarm.Level.Label(), row{styleOfLevel(alarm.Level).Of(strings.Join(strings.Fields(alarm.WithTask()), " "))})
 	}
 	p.counts()
 	for _, plan := range s.Plans {

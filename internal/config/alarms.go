@@ -56,16 +56,6 @@ func (c Channel) URL(getenv func(string) string) (string, error) {
 	return text, nil
 }
 
-// Variables names those that hold a channel's URL.
-func (a Alarms) Variables() (names []string) {
-	for _, c := range a.Channels {
-		if c.Variable != "" {
-			names = append(names, c.Variable)
-		}
-	}
-	return names
-}
-
 func defaultAlarms() Alarms { return Alarms{Cooldown: model.Duration(time.Hour)} }
 
 func (d *decoder) alarms(v value) Alarms {

@@ -30,7 +30,7 @@ func (e *Exam) agents(ctx context.Context) {
 	}
 	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
 	if settings.AgentCmd != "" {
-		e.command("agent_cmd", settings.AgentCmd, e.Env)
+		e.command(ctx, "agent_cmd", settings.AgentCmd, e.Env)
 	} else if len(names) == 0 {
 		e.Report("", Skipped, "the settings name no agent", "")
 	}
@@ -49,7 +49,7 @@ func (e *Exam) agents(ctx context.Context) {
 		if err != nil {
 			e.Report(name, Fail, err.Error(), "Correct the name, or add a profile under agents: in sezwho.yaml.")
 		} else if w.Profile.Command != "" {
-			e.command(name, w.Profile.Command, slices.Concat(e.Env, agent.Environment(w.Program, e.Env)))
+			e.command(ctx, name, w.Profile.Command, slices.Concat(e.Env, agent.Environment(w.Program, e.Env)))
 		} else if err := agent.Installed(w.Program, e.Env); err != nil {
 			what, fix, _ := strings.Cut(err.Error(), ": ")
 			e.Report(name, Fail, what, fix)
@@ -76,14 +76,14 @@ func (e *Exam) login(name string, w *run.Worker, last model.Report) {
 }
 
 // command looks for the program that a shell command starts with.
-func (e *Exam) command(name, command string, env []string) {
+func (e *Exam) command(ctx context.Context, name, command string, env []string) {
 	words := slices.DeleteFunc(strings.Fields(command), func(word string) bool { return strings.Contains(word, "=") })
 	if len(words) == 0 || strings.ContainsAny(words[0], "$`'\"\\(){}<>|&;#~*") {
 		e.Report(name, Skipped, "a shell script, which only a run can try", "")
 		return
 	}
 	// The shell knows its own words too, such as cd.
-	exit, err := proc.Scope{ID: "doctor"}.Run(context.Background(), proc.Command{Args: []string{"/bin/sh", "-c", `command -v "$1"`, "sh", words[0]}, Dir: e.Root, Env: env})
+	exit, err := proc.Scope{ID: "doctor"}.Run(ctx, proc.Command{Args: []string{"/bin/sh", "-c", `command -v "$1"`, "sh", words[0]}, Dir: e.Root, Env: env})
 	switch {
 	case e.Untried(name, err):
 	case exit.Code != 0:

@@ -3,7 +3,9 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"sezwho/internal/intake"
 	"sezwho/internal/notify"
 )
 
@@ -41,4 +43,33 @@ func (e *Exam) alarms(ctx context.Context) {
 	}
 }
 
-func (e *Exam) inboxes(context.Context) {}
+// inboxes polls none, since a poll makes tasks and obeys orders.
+func (e *Exam) inboxes(ctx context.Context) {
+	states, err := intake.States(ctx, e.Desk)
+	if e.Untried("", err) {
+		return
+	} else if len(states) == 0 {
+		e.Report("", Skipped, "there is none", "")
+	}
+	for _, s := range states {
+		name := string(s.Name)
+		poll := "sezwho inbox poll " + name
+		switch {
+		case s.Error != nil:
+			e.Report(name, Fail, *s.Error, "Remove that cause, and run: "+poll)
+		case s.LastGood == nil:
+			e.Report(name, Unknown, "it has never been read", "Run: "+poll)
+		case e.Desk.Now().Sub(*s.LastGood) > time.Duration(s.Every)+Recent:
+			e.Report(name, Fail, "it has not been read since "+e.when(*s.LastGood), "See that serve is running (sezwho doctor serve), and run: "+poll)
+		default:
+			e.Report(name, Pass, "read to its end at "+e.when(*s.LastGood), "")
+		}
+	}
+}
+
+// Recent is how long ago a round may have been, where cron starts them hourly.
+const Recent = 65 * time.Minute
+
+func (e *Exam) when(t time.Time) string {
+	return t.In(e.Desk.Now().Location()).Format("2006-01-02 15:04 MST")
+}

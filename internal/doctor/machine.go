@@ -85,7 +85,7 @@ func (e *Exam) clock(ctx context.Context) {
 		return
 	}
 	now := e.Desk.Now()
-	reads := "it reads " + now.Format("2006-01-02 15:04 MST")
+	reads := "it reads " + e.when(now)
 	if behind := latest.Sub(now); behind > slack {
 		e.Report("", Fail, fmt.Sprintf("%s, which is %s before a recent event in the ledger", reads, model.Duration(behind.Round(time.Minute))),
 			fmt.Sprintf("Turn on time synchronisation (on Linux: timedatectl set-ntp true). If the time is right by now, this passes after %d more events.", events))

@@ -91,6 +91,23 @@ func TestDoctorTriesTheSandbox(t *testing.T) {
 	doctorFinds(broken.in(".", "SEZWHO_SANDBOX=auto"), "sandbox", 1, "sandbox fail")
 }
 
+func TestDoctorSeesServeAndInboxes(t *testing.T) {
+	t.Parallel()
+	r := doctorPath(newRepo(t, files{"sezwho.yaml": "inboxes: {drop: {source: folder, path: ~/drop}, lost: {source: command, command: exit 7}}\n"}), files{})
+	writeFiles(t, r.home, files{"drop/.keep": ""})
+	doctorFinds(r, "serve inboxes alarms", 1, "serve fail", "inboxes drop unknown", "alarms fail")
+	r.sezwho("inbox", "poll").exits(1)
+	doctorFinds(r, "inboxes", 1, "inboxes drop pass", "inboxes lost fail")
+	doctorFinds(r.later(3*time.Hour), "inboxes", 1, "inboxes drop fail")
+
+	writeFiles(t, r.out, files{"clock": time.Now().Format(time.RFC3339) + " 1h"})
+	serve := r.in(".", "SEZWHO_CLOCK_FILE="+r.out+"/clock").start("serve", "--listen", "off")
+	until(t, "serve is alive", func() bool { return r.sezwho("doctor", "serve").code == 0 })
+	_ = serve.Process.Kill()
+	serve.wait()
+	doctorFinds(r, "serve", 1, "serve fail").says("died")
+}
+
 func TestServeInstall(t *testing.T) {
 	if t.Parallel(); runtime.GOOS != "linux" {
 		t.Skip("this is systemd's")

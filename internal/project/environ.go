@@ -7,11 +7,8 @@ import (
 // Environ is the environment for agents, setup and checks. It lacks the variables that hold sezwho's own credentials.
 func (p *Project) Environ() []string {
 	env := proc.Environ()
-	for _, name := range p.Config.Alarms.Variables() {
+	for _, name := range p.Config.Credentials() {
 		env = proc.Unsetenv(env, name)
-	}
-	for _, inbox := range p.Config.Inboxes {
-		env = proc.Unsetenv(env, inbox.TokenVariable)
 	}
 	return env
 }

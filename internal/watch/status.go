@@ -49,7 +49,7 @@ func Survey(ctx context.Context, d *desk.Desk, q Query) (Report, error) {
 	s.lookAhead()
 	s.Status.Bottleneck = s.bottleneck()
 	err = cmp.Or(s.grids(ctx), s.health(ctx), s.steering(ctx))
-	s.NeedsAttention = len(s.Status.Alarms)+s.Status.Failing.Total > 0
+	s.NeedsAttention = s.Status.Failing.Total > 0 || slices.ContainsFunc(s.Status.Alarms, func(a *model.Alarm) bool { return a.Level == model.Alarming })
 	return s.Report, err
 }
 
