@@ -35,7 +35,7 @@ linters:
         cli:
           list-mode: lax
           files: ["**/internal/cli/**", "!$test"]
-          allow: [sezwho/internal/autostart, sezwho/internal/access, sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/snapshot, sezwho/internal/host, sezwho/internal/autostart, sezwho/internal/access, sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         autostart:
           list-mode: lax
@@ -94,7 +94,7 @@ linters:
         job:
           list-mode: lax
           files: ["**/internal/job/**", "!$test"]
-          allow: [sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/snapshot, sezwho/internal/host, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         intake:
           list-mode: lax
@@ -110,6 +110,16 @@ linters:
           list-mode: lax
           files: ["**/internal/notify/**", "!$test"]
           allow: [sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        snapshot:
+          list-mode: lax
+          files: ["**/internal/snapshot/**", "!$test"]
+          allow: [sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/host, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
+        host:
+          list-mode: lax
+          files: ["**/internal/host/**", "!$test"]
+          allow: [sezwho/internal/redact, sezwho/internal/proc, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         tidy:
           list-mode: lax

@@ -11,6 +11,12 @@ import (
 	"sezwho/internal/watch"
 )
 
+// fullStatus adds what lies above package watch to its report.
+type fullStatus struct {
+	watch.Report
+	jobStatus
+}
+
 func (a *app) statusCommand() *cobra.Command {
 	var markdown bool
 	query := watch.Query{Starts: run.Knows}
@@ -32,14 +38,18 @@ It runs no check: sezwho tick does. It exits 1 while an alarm stands or done wor
 			if err != nil {
 				return err
 			}
+			jobs, err := surveyJobs(ctx, d)
+			if err != nil {
+				return err
+			}
 			// The report has these itself.
 			if a.stopped, a.standing = nil, nil; report.NeedsAttention {
 				a.raise(exitFailed)
 			}
-			return answer(a, report, func() {
+			return answer(a, fullStatus{report, jobs}, func() {
 				var to page = terminalPage{a.out}
 				replace[page](markdown, &to, &markdownPage{to: a.out.Data()})
-				statusPage{to, report, a.out.Terminal && !markdown, a.out.Width()}.write()
+				statusPage{to, report, a.out.Terminal && !markdown, a.out.Width()}.write(func(p statusPage) { a.jobStatus(p, jobs) })
 			})
 		})),
 	}

@@ -11,6 +11,7 @@ import (
 	"sezwho/internal/model"
 	"sezwho/internal/run"
 	"sezwho/internal/screen"
+	"sezwho/internal/snapshot"
 )
 
 type exitCode int
@@ -45,6 +46,8 @@ func codeOfError(err error) exitCode {
 		return exitRefused
 	case is[model.Misuse](err), is[*config.Error](err), is[*ledger.LookupError](err):
 		return exitUsage
+	case is[snapshot.Unreadable](err):
+		return exitCouldNotTell
 	}
 	return exitFailed
 }

@@ -25,9 +25,13 @@ type statusPage struct {
 	width int
 }
 
-func (p statusPage) write() {
+// write ends the first block with whatever the other parts add.
+func (p statusPage) write(parts ...func(statusPage)) {
 	p.heading("Status")
 	p.status()
+	for _, part := range parts {
+		part(p)
+	}
 	p.heading("Steering")
 	p.steering()
 	p.heading("Done")

@@ -52,6 +52,8 @@ type Config struct {
 	Checks []Check
 	// Services are what checks start or talk to, by name.
 	Services map[string]model.Service
+	// JobDirs are where a granted run's jobs may be, beside its workspace.
+	JobDirs []model.Place
 	// UncheckedPaths need no checks before a commit. Nil means the defaults.
 	UncheckedPaths []string
 

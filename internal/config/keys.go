@@ -69,6 +69,7 @@ func (d *decoder) config(root ast.Node) Config {
 		{"allow", into(&c.Allow, d.globs)},
 		{"format", func(v value) { c.Format = d.format(v) }},
 		{"unchecked_paths", into(&c.UncheckedPaths, d.globsOrNone)},
+		{"job_dirs", func(v value) { c.JobDirs = d.places(v) }},
 		{"services", func(v value) { c.Services = d.services(v) }},
 		{"checks", later(&checks)},
 		{"commands", func(v value) { c.Commands = d.commands(v) }},

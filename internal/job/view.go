@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"sezwho/internal/desk"
-	"sezwho/internal/ledger"
 	"sezwho/internal/model"
+	"sezwho/internal/snapshot"
 )
 
 // View is a job as it was when last checked.
@@ -35,6 +35,8 @@ type Report struct {
 	Rate   *float64   `json:"steps_per_second"`
 	ETA    *time.Time `json:"eta"`
 	Curves []Curve    `json:"curves"`
+	// Snapshot is the stamp that the job's folder had when it was first seen, if any.
+	Snapshot *snapshot.Stamp `json:"snapshot"`
 }
 
 // Sign is one sign of life: the process, the tmux session or a GPU.
@@ -81,10 +83,35 @@ type Bound struct {
 
 // List returns the jobs that have not ended, by name. It reads only what is saved, and reaches no host.
 func List(ctx context.Context, d *desk.Desk) ([]View, error) {
-	jobs, err := ledger.Records[model.Job](ctx, d.Ledger.View, model.JobNoun, false)
+	jobs, err := active(ctx, d.Ledger.View)
 	views := make([]View, len(jobs))
 	for i, j := range jobs {
-		views[i] = View{Name: j.Name, Spec: j.Spec, AddedAt: j.AddedAt, Report: Report{State: j.State, Verdict: j.Verdict, Step: j.Step}}
+		views[i] = load(d, j).view(j, d.Now())
 	}
 	return views, err
+}
+
+func (m *memory) view(j *model.Job, now time.Time) View {
+	v := View{Name: j.Name, Spec: j.Spec, AddedAt: j.AddedAt, Report: m.Report}
+	if !settled(v.State) && (v.CheckedAt == nil || now.Sub(*v.CheckedAt) > fresh(j.Spec)) {
+		v.Stale, v.State, v.Verdict, v.ETA = true, model.JobUnknown, worst(v.Verdict, model.Unknown), nil
+		v.Faults = append(v.Faults, "nothing has checked it lately: run sezwho job, or keep sezwho serve running")
+	}
+	v.Curves = []Curve{}
+	for _, t := range m.Log.Tracks {
+		v.Curves = append(v.Curves, t.curve(m.Log.Step))
+	}
+	return v
+}
+
+func settled(s model.JobState) bool { return s == model.JobFinished || s == model.JobDead }
+
+// fresh is how long a check's result stands for the present.
+func fresh(s model.JobSpec) time.Duration { return max(3*time.Duration(s.Every), 30*time.Minute) }
+
+func worst(a, b model.Verdict) model.Verdict {
+	if a == model.Fail || a == model.Unknown && b != model.Fail || b == "" {
+		return a
+	}
+	return b
 }

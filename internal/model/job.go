@@ -11,12 +11,6 @@ type JobName string
 // Subject is the subject of the job's events.
 func (n JobName) Subject() Subject { return JobNoun.Subject(string(n)) }
 
-// Host is a machine as ssh names it. It is empty for this one.
-type Host string
-
-// MarshalJSON writes this machine as null.
-func (h Host) MarshalJSON() ([]byte, error) { return nullIfEmpty(h) }
-
 // JobSpec says where a job runs, and what is expected of it.
 type JobSpec struct {
 	Host Host `json:"host"`
@@ -44,6 +38,9 @@ type JobSpec struct {
 	Every      Duration `json:"every,omitempty"`
 	StallAfter Duration `json:"stall_after,omitempty"`
 }
+
+// Place is where the job runs.
+func (s JobSpec) Place() Place { return Place{s.Host, s.Dir}.Clean() }
 
 // Anchor is the range in which a metric is expected at a step.
 type Anchor struct {
@@ -106,6 +103,9 @@ type JobAdded struct {
 func (JobAdded) Kind() EventKind { return "job.added" }
 
 func (b JobAdded) apply(j *Job, e Event) error {
+	if err := j.mayEnd(e); err != nil {
+		return err
+	}
 	*j = Job{Name: j.Name, JobAdded: b, Launch: e.ID, AddedBy: e.Actor, AddedAt: e.Time, Conflicts: j.Conflicts}
 	return nil
 }
@@ -139,12 +139,19 @@ type JobEnded struct {
 func (JobEnded) Kind() EventKind { return "job.ended" }
 
 func (JobEnded) apply(j *Job, e Event) error {
-	switch {
-	case !j.Active():
+	if !j.Active() {
 		return refuse("the job %s has already ended", j.Name)
-	case e.Actor.Role == Agent && j.AddedBy.Role != Agent:
-		return refuse("the job %s is the operator's, and only they can end it", j.Name)
+	} else if err := j.mayEnd(e); err != nil {
+		return err
 	}
 	j.EndedAt = &e.Time
+	return nil
+}
+
+// mayEnd keeps an agent from silencing the alarms of a job that a person added.
+func (j *Job) mayEnd(e Event) error {
+	if j.Active() && e.Actor.Role == Agent && j.AddedBy.Role != Agent {
+		return refuse("the job %s is the operator's, and only they can end or replace it", j.Name)
+	}
 	return nil
 }

@@ -102,6 +102,7 @@ type Object struct {
 	// Index is its place among the ids that were asked for.
 	Index int
 	Type  string
+	Size  int64
 }
 
 // Stream hands each object to visit, in order, and holds none of them in memory.
@@ -134,6 +135,7 @@ func readObjects(batch *bufio.Reader, ids []model.OID, visit func(Object) error)
 		if _, err := fmt.Sscanf(header, string(id)+" %s %d", &object.Type, &content.N); err != nil {
 			return fmt.Errorf("the object %s is missing from the repository", id.Short())
 		}
+		object.Size = content.N
 		if err := visit(object); err != nil {
 			return err
 		}

@@ -1,0 +1,139 @@
+package job
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sezwho/internal/host"
+	"sezwho/internal/model"
+)
+
+func sign(v model.Verdict, format string, args ...any) Sign {
+	return Sign{v, fmt.Sprintf(format, args...)}
+}
+
+// pidSign knows the process by when it started too, which it learns at the first look, since ids are used again.
+func pidSign(a host.Answer, pid int, born *string) Sign {
+	if _, asked := a["pid"]; !asked {
+		return sign(model.Unknown, "pid %d cannot be looked for: the host has neither /proc nor ps", pid)
+	}
+	state, started, _ := strings.Cut(strings.Join(strings.Fields(a["pid"]), " "), " ")
+	if *born == "" {
+		*born = "at " + started
+	}
+	switch {
+	case state == "" || zombie(state):
+		return sign(model.Fail, "pid %d has exited", pid)
+	case *born != "at "+started:
+		return sign(model.Fail, "pid %d has exited, and another process has its id", pid)
+	case state[0] == 'T':
+		return sign(model.Pass, "pid %d is suspended", pid)
+	}
+	return sign(model.Pass, "pid %d is alive", pid)
+}
+
+func zombie(state string) bool { return state[0] == 'Z' || state[0] == 'X' }
+
+// process is a living one. Its command line may hold secrets, and is never shown or saved.
+type process struct {
+	id, parent string
+	args       []string
+}
+
+func (p process) program() string { return strings.Trim(path.Base(p.args[0]), "-:") }
+
+func processes(a host.Answer) (all []process, err error) {
+	if _, failed := a["ps_failed"]; failed {
+		return nil, fmt.Errorf("ps failed: %s", host.LastLine(a["ps"]))
+	}
+	for line := range strings.Lines(a["ps"]) {
+		if f := strings.Fields(line); len(f) > 3 && !zombie(f[2]) && f[1] != a.Line("self") {
+			all = append(all, process{f[0], f[1], f[3:]})
+		}
+	}
+	return all, nil
+}
+
+func processSign(a host.Answer, pattern string) Sign {
+	all, err := processes(a)
+	if err != nil {
+		return sign(model.Unknown, "%v", err)
+	}
+	wanted, err := regexp.Compile(pattern)
+	if err != nil {
+		return sign(model.Unknown, "%v", err)
+	}
+	// These only mention the job. A tmux server keeps the command line that started it for good.
+	onlookers := []string{"tmux", "screen", "SCREEN", "ssh", "sshd", "grep", "pgrep", "tail", "less", "watch", "vi", "vim", "nvim", "nano", "emacs"}
+	asking := regexp.MustCompile(`sezwho\S* (\S+ )*job\b|` + regexp.QuoteMeta(host.Loader))
+	found := 0
+	for _, p := range all {
+		line := strings.Join(p.args, " ")
+		if wanted.MatchString(line) && !asking.MatchString(line) && !slices.Contains(onlookers, p.program()) {
+			found++
+		}
+	}
+	switch found {
+	case 0:
+		return sign(model.Fail, "no process matches %s", pattern)
+	case 1:
+		return sign(model.Pass, "1 process matches %s", pattern)
+	}
+	return sign(model.Pass, "%d processes match %s", found, pattern)
+}
+
+func tmuxSign(a host.Answer, session string) Sign {
+	said := host.LastLine(a["tmux"])
+	if _, failed := a["tmux_failed"]; failed && !regexp.MustCompile(`no server running|no current target|server exited|^error connecting.*No such file`).MatchString(said) {
+		return sign(model.Unknown, "tmux failed: %s", said)
+	}
+	all, err := processes(a)
+	if err != nil {
+		return sign(model.Unknown, "%v", err)
+	}
+	found := sign(model.Fail, "the tmux session %s is gone", session)
+	for line := range strings.Lines(a["tmux"]) {
+		// tmux changes these two characters in the name that it is given.
+		pane := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
+		if len(pane) < 3 || pane[2] != session && pane[2] != strings.NewReplacer(".", "_", ":", "_").Replace(session) {
+			continue
+		}
+		if pane[0] == "0" && slices.ContainsFunc(all, func(p process) bool { return p.parent == pane[1] || p.id == pane[1] && !p.atPrompt() }) {
+			return sign(model.Pass, "the tmux session %s is at work", session)
+		}
+		found = sign(model.Fail, "the tmux session %s is open, but nothing runs in it", session)
+	}
+	return found
+}
+
+// atPrompt reports whether the process is a shell that was given no script.
+func (p process) atPrompt() bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "csh", "tcsh"}, p.program()) &&
+		!slices.ContainsFunc(p.args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+}
+
+func gpuSign(a host.Answer, gpu, least int) Sign {
+	if _, failed := a["gpus_failed"]; failed {
+		return sign(model.Unknown, "nvidia-smi failed: %s", host.LastLine(a["gpus"]))
+	}
+	for line := range strings.Lines(a["gpus"]) {
+		f := strings.Split(strings.Join(strings.Fields(line), ""), ",")
+		if len(f) != 3 || f[0] != strconv.Itoa(gpu) {
+			continue
+		}
+		used, err := strconv.Atoi(f[1])
+		if err != nil {
+			return sign(model.Unknown, "nvidia-smi does not report the memory of GPU %d", gpu)
+		} else if used < least {
+			return sign(model.Fail, "GPU %d holds %d MiB, under %d", gpu, used, least)
+		} else if busy, err := strconv.Atoi(f[2]); err == nil {
+			return sign(model.Pass, "GPU %d holds %d MiB and is %d%% busy", gpu, used, busy)
+		}
+		return sign(model.Pass, "GPU %d holds %d MiB", gpu, used)
+	}
+	return sign(model.Unknown, "nvidia-smi lists no GPU %d", gpu)
+}
