@@ -174,9 +174,9 @@ func TestJobReadsTheEndOfAHugeLogAndOneWrittenAnew(t *testing.T) {
 	r.write(files{"m.jsonl": `{"step": 1, "loss": 1}` + "\n"})
 	equal(t, "the step of a shorter file", *jobCheck(r, 0, "big").Step, 1)
 	r.write(files{"m.jsonl": `{"step": 2, "loss": NaN}` + "\n" + `{"step": 3, "loss": 1}` + "\n"})
-	r.sezwho("job", "big").exits(1).says("loss was NaN at step 2, and is now 1")
+	r.sezwho("job", "big").exits(1).says("loss was NaN at step 2, and is now 1").neverSays("were not read")
 	r.sh("rm m.jsonl")
-	r.sezwho("job", "gap").exits(1).says("m.jsonl is gone")
+	r.sezwho("job", "gap").exits(5).says("m.jsonl is gone")
 }
 
 func TestJobRefusesBadInput(t *testing.T) {

@@ -20,16 +20,25 @@ func fence(s model.JobSpec, places []model.Place) (model.JobAdded, error) {
 	forbid := func(format string, args ...any) (model.JobAdded, error) {
 		return model.JobAdded{}, model.Forbidden(fmt.Sprintf(format, args...))
 	}
-	wanted := []model.Place{s.Place(), {Host: s.Host, Dir: path.Join(s.Dir, s.Metrics)}}
+	metrics := model.Place{Host: s.Host, Dir: path.Join(s.Dir, s.Metrics)}
 	if path.IsAbs(s.Metrics) || strings.HasPrefix(s.Metrics, "~/") {
-		wanted[1].Dir = s.Metrics
+		metrics.Dir = s.Metrics
 	}
-	for _, place := range wanted {
-		if !slices.ContainsFunc(places, func(p model.Place) bool { return p.Holds(place.Clean()) }) {
+	named := func(wanted model.Place) bool {
+		return slices.ContainsFunc(places, func(p model.Place) bool {
+			// A job that names no folder has the home folder, from which nothing is read.
+			return p.Holds(wanted.Clean()) || p.Host == wanted.Host && wanted.Dir == "."
+		})
+	}
+	for _, place := range []model.Place{s.Place(), metrics} {
+		if !named(place) {
 			return forbid("a run's job must be in its workspace or in the job_dirs of sezwho.yaml, and %s is not. It may use: %v", place, places)
 		}
 	}
 	switch {
+	case slices.Contains(strings.Split(s.Metrics, "/"), ".."):
+		// A glob that leaves the fence and comes back would show what names exist outside.
+		return forbid("a run's --metrics may not have .. in it: give the full path")
 	case s.TmuxSocket != "" && !regexp.MustCompile(`^\w[\w-]*$`).MatchString(s.TmuxSocket):
 		return forbid("a run may give a tmux socket's name, but not a path")
 	case s.Every < model.Duration(time.Minute):

@@ -65,6 +65,8 @@ func (m *metrics) read(s model.JobSpec, w *window) (restarted bool) {
 		if m.Skipped += w.from + int64(at); w.file == m.Cursor.File && w.from >= m.Cursor.Offset-m.Cursor.Overlap {
 			m.Skipped -= m.Cursor.Offset
 		}
+	default:
+		m.Skipped = 0
 	}
 	if !same {
 		m.Stepped, m.Stepless, m.Garbled = false, 0, 0
