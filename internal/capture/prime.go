@@ -97,8 +97,14 @@ func (r *Recorder) standing(t *model.Task) string {
 func (r *Recorder) failedRuns(ctx context.Context) (s Section, err error) {
 	const recent = 100
 	runs, err := r.Ledger.Runs(ctx, recent)
-	seen := map[model.TaskID]bool{}
+	seen, woken := map[model.TaskID]bool{}, map[model.ScheduleName]bool{}
 	for _, run := range slices.Backward(runs) {
+		if run.Wake != nil && !run.Live() && !woken[run.Wake.Schedule] {
+			if woken[run.Wake.Schedule] = true; run.WentWrong() {
+				s.Total++
+				s.Items = append(s.Items, Line{model.TaskID(run.ID), "The last wake of " + string(run.Wake.Schedule), redact.Excerpt(cmp.Or(run.Why, string(run.Report.Outcome)))})
+			}
+		}
 		if seen[run.Task] || run.Duty != model.Working {
 			continue
 		}

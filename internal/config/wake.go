@@ -34,10 +34,13 @@ type Proposals struct {
 	// Add is unset in a dry run. Otherwise up to Limit proposals of a wake become tasks, with these checks and this agent.
 	Add    bool
 	Limit  int
-	Checks []string
+	Checks []model.Check
 	Agent  string
 	// Topics holds globs of files whose names are topics that exist.
 	Topics []string
+
+	// checks are read last, since they may name services.
+	checks value
 }
 
 // Command is something that sezwho runs outside the sandbox for an agent that is granted it.
@@ -76,6 +79,12 @@ func (d *decoder) checkWake(v value, c *Config, w *Wake) {
 		return
 	}
 	d.needPrompt(v, w.Errand)
+	if p := w.Proposals; p != nil && p.checks.node != nil {
+		for _, check := range d.checks(p.checks, c.Services) {
+			p.Checks = append(p.Checks, check.Check)
+		}
+		p.checks = value{}
+	}
 	if w.Agent == "" && c.Agent == "" && c.AgentCmd == "" {
 		d.reject(v, "names no agent: write agent: claude, here or at the top")
 	}
@@ -89,13 +98,7 @@ func (d *decoder) proposals(v value) *Proposals {
 	d.fields(v, "{dry_run: false, checks: go test ./...}", []key{
 		{"dry_run", func(v value) { p.Add = !d.allowed(v) }},
 		{"limit", into(&p.Limit, d.count)},
-		{"checks", func(v value) {
-			for _, item := range items(v) {
-				if p.Checks = append(p.Checks, d.command(item)); slices.Contains(p.Checks, "") {
-					d.reject(item, "an empty check would always pass: write a command")
-				}
-			}
-		}},
+		{"checks", later(&p.checks)},
 		{"agent", into(&p.Agent, d.word)},
 		{"topics", into(&p.Topics, d.globs)},
 	})

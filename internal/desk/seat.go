@@ -58,7 +58,7 @@ func (s *Seat) Show(ctx context.Context) (TaskView, error) {
 	if s.Case == nil {
 		return TaskView{}, errNoTask
 	}
-	return s.show(ctx, s.Case.Task.ID)
+	return s.showMarked(ctx, s.Case.Task)
 }
 
 func (s *Seat) show(ctx context.Context, id model.TaskID) (TaskView, error) {

@@ -98,11 +98,9 @@ func GoverningAlarm(run model.RunID) model.AlarmID {
 
 // governed refuses to act outside the sandbox on settings or scripts that an agent may have written.
 func (s *Seat) governed(ctx context.Context) error {
-	changed, err := s.Copy.Unsealed()
-	alarms, alarmsErr := s.Project.Ledger.Alarms(ctx)
-	if err := cmp.Or(err, alarmsErr); err != nil {
+	if alarms, err := s.Project.Ledger.Alarms(ctx); err != nil {
 		return err
-	} else if len(changed) > 0 || slices.ContainsFunc(alarms, func(a *model.Alarm) bool { return strings.HasPrefix(string(a.ID), governingPrefix) }) {
+	} else if len(s.Copy.Unsealed()) > 0 || slices.ContainsFunc(alarms, func(a *model.Alarm) bool { return strings.HasPrefix(string(a.ID), governingPrefix) }) {
 		return model.Forbidden("refused, and nothing has left: sezwho's settings, prompts or scripts changed during a run, and the operator has yet to accept that")
 	}
 	return nil

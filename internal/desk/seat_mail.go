@@ -26,6 +26,7 @@ func (s *Seat) Collect(ctx context.Context, _ struct{}) (parcels []Parcel, err e
 		fresh, err := s.fresh(ctx, tx.View)
 		for _, m := range fresh {
 			parcel := Parcel{ViewMail(m), []File{}}
+			parcel.Text = s.desk().MailText(m)
 			for _, a := range m.Attachments {
 				if content, err := s.Project.Repo.Read(ctx, a.Blob); err == nil {
 					parcel.Files = append(parcel.Files, File{a.Name, []byte(content)})
@@ -50,6 +51,11 @@ func (s *Seat) fresh(ctx context.Context, view ledger.View) ([]*model.Mail, erro
 		filter.Task = s.Case.Task.ID
 	}
 	all, err := view.Mails(ctx, filter)
+	if s.Agent != s.Reader && err == nil {
+		var own []*model.Mail
+		own, err = view.Mails(ctx, ledger.MailFilter{To: s.Agent, Unread: true, Topic: model.Written})
+		all = append(all, slices.DeleteFunc(own, func(m *model.Mail) bool { return m.Task != "" })...)
+	}
 	return slices.DeleteFunc(all, func(m *model.Mail) bool {
 		return m.From.Role == model.Agent || m.To == model.TheOperator || m.Task != "" && m.Task != filter.Task ||
 			slices.ContainsFunc(s.Told, func(told *model.Mail) bool { return told.ID == m.ID })

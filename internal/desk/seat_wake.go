@@ -58,7 +58,12 @@ func (s *Seat) WakeTask(ctx context.Context, id model.TaskID) (*model.Task, erro
 
 func (s *Seat) showMarked(ctx context.Context, task *model.Task) (TaskView, error) {
 	view, err := s.show(ctx, task.ID)
-	if task.Item != nil && !task.Item.Trusted {
+	if view.Item == nil || err != nil {
+		return view, err
+	}
+	paths, _ := s.Project.UnpackItem(task, s.Copy.Items())
+	if view.Item.Attachments = orEmpty(paths); !task.Item.Trusted {
+		view.Item.SenderName = nil
 		view.Title, view.Text = "An untrusted item from the inbox "+string(task.Item.Inbox), Marked(task.Item, view.Text)
 	}
 	return view, err

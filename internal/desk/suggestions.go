@@ -134,9 +134,7 @@ func suggested(s model.Suggestion, settings config.Proposals, draft Draft) Draft
 	draft.Title, draft.Spec.Text = cmp.Or(draft.Title, s.Topic), strings.TrimSpace(s.Topic+"\n\n"+s.Text)
 	draft.Agent, draft.Labels = cmp.Or(draft.Agent, settings.Agent), append(draft.Labels, "proposal")
 	if len(draft.Spec.Checks) == 0 {
-		for _, command := range settings.Checks {
-			draft.Spec.Checks = append(draft.Spec.Checks, model.Check{Run: command})
-		}
+		draft.Spec.Checks = settings.Checks
 	}
 	return draft
 }

@@ -24,5 +24,5 @@ func Marked(item *model.Item, text string) string {
 // Readable reports whether a run that no person started may be given the task's text.
 func Readable(t *model.Task) bool { return t.Item == nil || t.Item.Unattended }
 
-// Owed reports whether the task is still there for somebody to pick up.
-func Owed(t *model.Task) bool { return t.State == model.Open && !t.Held }
+// Owed reports whether the task is still there for a wake to pick up. One that is queued gets a run of its own.
+func Owed(t *model.Task) bool { return t.State == model.Open && !t.Held && !t.Queued }

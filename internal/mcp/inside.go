@@ -93,7 +93,7 @@ func (i inside) send(ctx context.Context, in sendArgs) (string, error) {
 }
 
 func (inside) mail(context.Context, mailArgs) (string, error) {
-	return "A run's mail is in its brief. What has come since goes to your next run.", nil
+	return "A run's mail is in its brief. For what the operator has sent since, run sezwho mail in the shell.", nil
 }
 
 func (i inside) review(ctx context.Context, in reviewArgs) (string, error) {

@@ -42,6 +42,11 @@ type Run struct {
 // Live reports whether the run has yet to end.
 func (r *Run) Live() bool { return r.Report.Outcome == "" }
 
+// WentWrong reports whether a wake that has ended did not finish, or did not leave what it should have.
+func (r *Run) WentWrong() bool {
+	return r.Report.Outcome != Finished || r.Verdict == Fail || r.Verdict == Unknown
+}
+
 // Work is what the run left, or nil if it has no snapshot.
 func (r *Run) Work() *Work {
 	if r.Snapshot == "" || r.Base == nil {

@@ -146,3 +146,6 @@ func (c *Copy) Remove() error { return proc.RemoveAll(c.Home) }
 
 // Scratch is a folder for temporary files that goes when the copy does.
 func (c *Copy) Scratch() string { return filepath.Join(c.Home, "scratch") }
+
+// Items is a folder for the attachments of inboxes' items. The agent can read it, and cannot put a link in it.
+func (c *Copy) Items() string { return filepath.Join(c.Home, "items") }

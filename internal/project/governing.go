@@ -1,11 +1,13 @@
 package project
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -14,18 +16,18 @@ import (
 	"sezwho/internal/sandbox"
 )
 
-// Governing lists the files of a lasting workspace that decide how later runs go: the settings,
-// prompts, the scripts that the settings' commands name, and in the checkout what protect lists.
+// Governing lists the files of a lasting workspace that decide how later runs go: the settings, ours and the
+// agent programs', prompts, the scripts that the settings' commands name, and in the checkout what protect lists.
 func (c *Copy) Governing() []string {
 	cfg := c.p.Config
 	files, commands := []string{config.FileName}, []string{cfg.Setup, cfg.AgentCmd}
+	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json", ".codex/config.toml", ".codex/hooks.json", ".gemini/settings.json"} {
+		files = append(files, filepath.Join(c.Dir, name))
+	}
+	var checks []model.Check
 	for _, s := range cfg.Schedules {
-		if files = append(files, s.PromptFile); s.FollowUp != nil {
-			files = append(files, s.FollowUp.PromptFile)
-		}
-		if s.Proposals != nil {
-			commands = append(commands, s.Proposals.Checks...)
-		}
+		files = append(files, s.PromptFile, cmp.Or(s.FollowUp, &config.Errand{}).PromptFile)
+		checks = append(checks, cmp.Or(s.Proposals, &config.Proposals{}).Checks...)
 	}
 	for _, profile := range cfg.Agents {
 		commands = append(commands, profile.Command, profile.Path)
@@ -33,17 +35,17 @@ func (c *Copy) Governing() []string {
 	for _, command := range cfg.Commands {
 		commands = append(commands, command.Run)
 	}
+	for _, inbox := range cfg.Inboxes {
+		commands, checks = append(commands, inbox.Command, inbox.Reply, inbox.Sendmail), append(checks, inbox.Checks...)
+	}
 	for _, check := range cfg.Checks {
-		commands = append(commands, check.Run)
+		checks = append(checks, check.Check)
 	}
 	for _, command := range commands {
-		for _, word := range sandbox.Words(command) {
-			if word == "make" {
-				files = append(files, "Makefile")
-			} else if isScript(c.p.Path(word)) {
-				files = append(files, word)
-			}
-		}
+		files = append(files, c.scripts(command, c.p.checkout())...)
+	}
+	for _, check := range checks {
+		files = slices.Concat(files, c.scripts(check.Run, filepath.Join(c.p.checkout(), check.Dir)), c.scripts(check.Run, filepath.Join(c.Dir, check.Dir)))
 	}
 	for _, glob := range cfg.Protect {
 		protected, _ := doublestar.Glob(os.DirFS(c.p.checkout()), glob, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
@@ -52,14 +54,30 @@ func (c *Copy) Governing() []string {
 	var inside []string
 	for _, file := range files {
 		path := c.p.Path(file)
-		real, _ := filepath.EvalSymlinks(path)
+		target, _ := filepath.EvalSymlinks(path)
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			continue
 		}
-		inside = append(inside, path, real)
+		inside = append(inside, path, target)
 	}
 	slices.Sort(inside)
 	return slices.DeleteFunc(slices.Compact(inside), func(path string) bool { return !c.Lasting || path == "" || !Within(c.Dir, path) })
+}
+
+// scripts lists those that a command names, when it starts in dir.
+func (c *Copy) scripts(command, dir string) (paths []string) {
+	for _, word := range sandbox.Words(command) {
+		path := filepath.Join(dir, word)
+		if filepath.IsAbs(word) || strings.HasPrefix(word, "~/") {
+			path = c.p.Path(word)
+		}
+		if word == "make" {
+			paths = append(paths, filepath.Join(dir, "Makefile"))
+		} else if isScript(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 func isScript(path string) bool {
@@ -93,14 +111,14 @@ func (c *Copy) Seal() error {
 }
 
 // Unsealed lists the governing files that have changed since Seal, relative to the workspace.
-func (c *Copy) Unsealed() (changed []string, err error) {
+func (c *Copy) Unsealed() (changed []string) {
 	if !c.Lasting {
-		return nil, nil
+		return nil
 	}
 	var digests map[string]model.Hash
-	data, err := os.ReadFile(c.seal())
-	if err == nil {
-		err = json.Unmarshal(data, &digests)
+	if data, _ := os.ReadFile(c.seal()); json.Unmarshal(data, &digests) != nil {
+		// What cannot be told is not taken for unchanged.
+		return []string{config.FileName}
 	}
 	for _, path := range slices.Sorted(maps.Keys(digests)) {
 		if digest(path) != digests[path] {
@@ -108,5 +126,5 @@ func (c *Copy) Unsealed() (changed []string, err error) {
 			changed = append(changed, name)
 		}
 	}
-	return changed, err
+	return changed
 }

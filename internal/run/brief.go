@@ -28,6 +28,8 @@ type briefing struct {
 	// Diff is what a reviewer is to read.
 	Diff  string
 	Means means
+	// Attached names the files of an inbox's item.
+	Attached string
 
 	runs []*model.Run
 	// most is how much of each part is kept.
@@ -103,7 +105,7 @@ func (b *briefing) compose() string {
 }
 
 func (b *briefing) exactText() string {
-	return desk.Marked(b.Task.Item, strings.TrimRight(b.Case.Spec.Text, "\n"))
+	return desk.Marked(b.Task.Item, strings.TrimRight(b.Case.Spec.Text, "\n")) + b.Attached
 }
 
 func (b *briefing) task() { b.line("# Your task\n\n" + b.exactText()) }

@@ -44,7 +44,7 @@ func (b *page) granted(m means) {
 		case model.MayJob:
 			b.line("- `sezwho job` reports on the long jobs, and `sezwho job add --help` says how to register one. Do that at its launch.")
 		case model.MayReply:
-			b.line("- `sezwho reply ID --file PATH` answers an inbox item.")
+			b.line("- `sezwho reply ID --file PATH` answers an inbox item. Add --claim if that is all that it asked for.")
 		case model.MayPublish:
 			what := "the work that sezwho has verified"
 			if m.mirror.From != "" {

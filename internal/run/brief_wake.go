@@ -13,6 +13,7 @@ import (
 	"sezwho/internal/desk"
 	"sezwho/internal/ledger"
 	"sezwho/internal/model"
+	"sezwho/internal/project"
 )
 
 // wakeBriefing is all that a wake is told.
@@ -22,24 +23,29 @@ type wakeBriefing struct {
 	now       time.Time
 	allowance model.Allowance
 	sandbox   model.Sandbox
-	// answer is the path of the file for proposals.
-	answer    string
-	earlier   []*model.Run
-	misses    []model.Miss
-	alarms    []*model.Alarm
-	messages  []message
-	deadlines []*model.Task
-	items     []*model.Task
-	// withheld holds the items that no unattended run may read.
-	withheld map[model.TaskID]bool
+	// answer is the path of the file for proposals, and files that of the folder for items' attachments.
+	answer, files string
+	earlier       []*model.Run
+	misses        []model.Miss
+	alarms        []*model.Alarm
+	messages      []message
+	deadlines     []*model.Task
+	items         []*model.Task
+	// withheld counts the items that no unattended run may read.
+	withheld  int
+	untrusted map[model.TaskID]bool
 	// most is how many of each list are shown, and longest how many bytes of a text.
 	most, longest int
 }
 
-// brief gathers and writes a wake's brief. With no scratch folder, it writes no file.
-func (w *waker) brief(ctx context.Context, id model.RunID, prompt string, allowance model.Allowance, scratch string) (t telling, err error) {
+// brief gathers and writes a wake's brief. With no workspace, it writes no file.
+func (w *waker) brief(ctx context.Context, id model.RunID, prompt string, allowance model.Allowance, workspace *project.Copy) (t telling, err error) {
 	b := &wakeBriefing{waker: w, now: w.Now(), allowance: allowance, answer: "the file that $SEZWHO_PROPOSALS names", most: 20, longest: 4000}
 	t.env = []string{"SEZWHO_WAKE=" + string(w.wake.Schedule), "SEZWHO_TASK=", "SEZWHO_ATTEMPT=1"}
+	var scratch string
+	if workspace != nil {
+		scratch, b.files = workspace.Scratch(), workspace.Items()
+	}
 	if w.proposals() != nil && scratch != "" {
 		b.answer = filepath.Join(scratch, proposalsFile)
 		t.env = append(t.env, "SEZWHO_PROPOSALS="+b.answer)
@@ -75,15 +81,19 @@ func (b *wakeBriefing) gather(ctx context.Context, id model.RunID, scratch strin
 			b.misses = append(b.misses, miss)
 		}
 	}
-	b.withheld = map[model.TaskID]bool{}
+	b.untrusted = map[model.TaskID]bool{}
 	for _, item := range items {
-		if !desk.Readable(item) {
-			b.withheld[item.ID] = true
-		} else if desk.Owed(item) {
+		switch b.untrusted[item.ID] = !item.Item.Trusted; {
+		case !desk.Owed(item):
+		case desk.Readable(item):
 			b.items = append(b.items, item)
+		default:
+			b.withheld++
 		}
 	}
-	b.alarms, b.deadlines = alarms, slices.DeleteFunc(deadlines, func(t *model.Task) bool { return t.Item != nil || t.State == model.Claimed })
+	// A notice is for the operator, and may be this agent's own message.
+	b.alarms = slices.DeleteFunc(alarms, func(a *model.Alarm) bool { return a.Level == model.Notice })
+	b.deadlines = slices.DeleteFunc(deadlines, func(t *model.Task) bool { return t.Item != nil || t.State == model.Claimed })
 	return b.gatherMail(ctx, scratch)
 }
 
@@ -140,10 +150,6 @@ func (b *wakeBriefing) more(total int, where string) {
 	}
 }
 
-func wentWrong(r *model.Run) bool {
-	return r.Report.Outcome != model.Finished || r.Verdict == model.Fail || r.Verdict == model.Unknown
-}
-
 // journal puts what went wrong first, since the agent's own memory has no trace of it.
 func (b *wakeBriefing) journal() {
 	const mostFine = 3
@@ -151,13 +157,13 @@ func (b *wakeBriefing) journal() {
 	if len(b.earlier)+len(b.misses) == 0 {
 		b.line("This is the first.")
 	}
-	why := map[model.Hindrance]string{model.Unwatched: "sezwho was not running", model.Busy: "another wake was going", model.Halted: "STOP was on"}
+	why := map[model.Hindrance]string{model.Unwatched: "sezwho was not running", model.Busy: "the wake before was still going", model.Crowded: "another wake was going", model.Halted: "STOP was on"}
 	for _, m := range b.misses[max(0, len(b.misses)-b.most):] {
 		b.line(fmt.Sprintf("MISSED: %d of its slots, from %s to %s, since %s.", m.Count, clock(m.First), clock(m.Last), cmp.Or(why[m.Why], string(m.Why))))
 	}
 	var wrong, fine []*model.Run
 	for _, r := range slices.Backward(b.earlier) {
-		if wentWrong(r) {
+		if r.WentWrong() {
 			wrong = append(wrong, r)
 		} else {
 			fine = append(fine, r)
@@ -165,7 +171,7 @@ func (b *wakeBriefing) journal() {
 	}
 	for _, r := range append(first(wrong, b.most), first(fine, min(mostFine, b.most))...) {
 		heading := fmt.Sprintf("Run %s, at %s (%s)", r.ID, clock(r.StartedAt), r.Report.Outcome)
-		if wentWrong(r) {
+		if r.WentWrong() {
 			heading = "FAILED: " + heading
 		}
 		b.line(strings.TrimSpace(heading + ": " + r.Report.Detail))
@@ -187,12 +193,10 @@ func (b *wakeBriefing) standing() {
 	}
 	for _, alarm := range first(b.alarms, b.most) {
 		// An alarm may quote its item's title.
-		if text := alarm.Text; b.withheld[alarm.Task] {
-			b.line("- One about an inbox item that only the operator may read.")
-		} else if i := slices.IndexFunc(b.items, func(t *model.Task) bool { return t.ID == alarm.Task }); i >= 0 && !b.items[i].Item.Trusted {
+		if b.untrusted[alarm.Task] {
 			b.line(fmt.Sprintf("- One about the inbox item %s.", alarm.Task))
 		} else {
-			b.line("- " + strings.Join(strings.Fields(upTo(text, leastText, "")), " "))
+			b.line("- " + strings.Join(strings.Fields(upTo(alarm.Text, leastText, "")), " "))
 		}
 	}
 	b.more(len(b.alarms), "")
@@ -214,7 +218,7 @@ func (b *wakeBriefing) owed() {
 		b.line(fmt.Sprintf("- %s %s (%s, %s): %s", t.Kind, t.ID, t.State, b.due(t), t.Title))
 	}
 	b.more(len(b.deadlines), "")
-	if len(b.items)+len(b.withheld) > 0 {
+	if len(b.items)+b.withheld > 0 {
 		b.section("Inbox items that are owed")
 	}
 	for _, t := range first(b.items, b.most) {
@@ -228,11 +232,12 @@ func (b *wakeBriefing) owed() {
 		if spec, err := b.Exact(t); err == nil {
 			text = spec.Text
 		}
-		b.line(heading + "\n\n" + desk.Marked(t.Item, upTo(strings.TrimSpace(text), b.longest, fmt.Sprintf("`sezwho show %s` has it all.", t.ID))) + "\n")
+		b.line(heading + "\n\n" + desk.Marked(t.Item, upTo(strings.TrimSpace(text), b.longest, fmt.Sprintf("`sezwho show %s` has it all.", t.ID))) +
+			attachments(b.Project, t, b.files) + "\n")
 	}
 	b.more(len(b.items), "`sezwho list` has them all.")
-	if len(b.withheld) > 0 {
-		b.line(fmt.Sprintf("Items that wait for the operator, and that you may not read: %d.", len(b.withheld)))
+	if b.withheld > 0 {
+		b.line(fmt.Sprintf("Items that wait for the operator, and that you may not read: %d.", b.withheld))
 	}
 }
 
@@ -278,7 +283,7 @@ func (b *wakeBriefing) usable() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Config.Inboxes)) {
 		state := "has no alarm"
-		if slices.ContainsFunc(b.alarms, func(a *model.Alarm) bool { return a.ID == model.AlarmID("inbox:"+name) }) {
+		if slices.ContainsFunc(b.alarms, func(a *model.Alarm) bool { return a.ID == name.Alarm() }) {
 			state = "is FAILING, so it may hold items that you have not been given"
 		}
 		b.line(fmt.Sprintf("- The inbox %s %s.", name, state))

@@ -1,16 +1,20 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"sezwho/internal/desk"
 	"sezwho/internal/judge"
 	"sezwho/internal/model"
 	"sezwho/internal/proc"
 	"sezwho/internal/project"
+	"sezwho/internal/tree"
 )
 
 // occupy waits until the profile's lasting workspace, if it has one, is this runner's alone.
@@ -62,22 +66,69 @@ func (r *runner) startInPlace(ctx context.Context, id model.RunID) (start, error
 	r.base = model.Base{Commit: before}
 	if work := r.task.Work; work.ByRun() && work.InPlace && r.task.Outdated != work.Snapshot {
 		since, err := r.Repo.Compare(ctx, work.Snapshot, before)
-		if err == nil && len(since) == 0 {
+		if err != nil {
+			return from, err
+		} else if len(since) == 0 {
 			r.base = work.Base
+			return from, nil
 		}
-		return from, err
 	}
-	return from, nil
+	r.base.Commit, err = r.unbent(ctx, before)
+	return from, err
+}
+
+// unbent is a snapshot less what agents have done to the task's protected files since it was added, in work that nobody
+// has verified or accepted. In a throwaway workspace such an edit would be gone. Here it would pass for the operator's check.
+func (r *runner) unbent(ctx context.Context, snapshot model.OID) (model.OID, error) {
+	c, err := r.bench.Open(ctx, r.task, snapshot)
+	if err != nil {
+		return "", err
+	}
+	runs, err := r.Ledger.Runs(ctx, 10*lookBack)
+	files, filesErr := r.Repo.Files(ctx, snapshot)
+	if err := cmp.Or(err, filesErr); err != nil {
+		return "", err
+	}
+	now, back := map[string]model.OID{}, map[string]tree.Entry{}
+	for _, f := range files {
+		now[f.Path] = f.OID
+	}
+	for _, run := range slices.Backward(runs) {
+		// A wake's proposals become tasks just after it ends.
+		if run.Workspace != r.lasting || run.EndedAt.Add(time.Minute).Before(r.task.AddedAt) ||
+			!slices.ContainsFunc(model.Paths(run.Changes), c.Protection.Guards) {
+			continue
+		}
+		task, err := r.Ledger.TaskWith(ctx, run.Task)
+		deltas, deltasErr := r.Repo.Compare(ctx, run.Base.Commit, run.Snapshot)
+		if err := cmp.Or(err, deltasErr); err != nil {
+			return "", err
+		} else if task != nil && task.Complete() {
+			continue
+		}
+		for _, d := range deltas {
+			// A file that has changed again since, and in no run, is the operator's.
+			if oid, there := now[d.New.Path]; c.Protection.Guards(d.New.Path) && (oid == d.New.OID || !there && d.New.Mode == "") {
+				if back[d.Old.Path], now[d.Old.Path] = d.Old, d.Old.OID; d.Old.Mode == "" {
+					delete(now, d.Old.Path)
+				}
+			}
+		}
+	}
+	if len(back) == 0 {
+		return snapshot, nil
+	}
+	return r.Repo.Amend(ctx, snapshot, slices.Collect(maps.Values(back)))
 }
 
 // noticeGoverning raises an alarm if what governs later runs changed during this one. It puts nothing
 // back, since the edit may be the operator's.
 func noticeGoverning(ctx context.Context, p *project.Project, id model.RunID, workspace *project.Copy) ([]string, error) {
-	changed, err := workspace.Unsealed()
-	if len(changed) == 0 || err != nil {
-		return nil, err
+	changed := workspace.Unsealed()
+	if len(changed) == 0 {
+		return nil, nil
 	}
-	text := fmt.Sprintf("What governs later runs changed in the workspace during run %s: %s. No granted command runs until you have looked (sezwho diff %[1]s) and typed: sezwho accept %[1]s",
-		id, judge.Names(slices.Clone(changed), 10))
+	text := fmt.Sprintf("What governs later runs changed in the workspace during run %s: %s. No agent can publish or run a command until you have looked (sezwho diff %[1]s) and typed: sezwho accept %[1]s",
+		id, judge.Names(changed, 10))
 	return changed, (&desk.Desk{Project: p}).SetAlarms(ctx, map[model.AlarmID]string{desk.GoverningAlarm(id): text})
 }

@@ -109,6 +109,7 @@ func (r *runner) tell(ctx context.Context, id model.RunID, workspace *project.Co
 	if brief.Messages, t.mail, err = messagesFor(ctx, r.Desk, r.task, r.Worker.Program.Name(), r.duty, workspace.Scratch()); err != nil {
 		return t, err
 	}
+	brief.Attached = attachments(r.Project, r.task, workspace.Items())
 	if t.brief, err = brief.write(ctx); err != nil {
 		return t, err
 	}
@@ -175,10 +176,10 @@ func (r *runner) launch(ctx context.Context, id model.RunID, workspace *project.
 		return model.Report{}, err
 	}
 	if box != nil {
-		box.Read = append(box.Read, filepath.Join(workspace.Home, "bin"), filepath.Join(workspace.Home, "socket"))
+		box.Read = append(box.Read, filepath.Join(workspace.Home, "bin"), filepath.Join(workspace.Home, "socket"), workspace.Items())
 	}
 	// The gate stands directly before the act.
-	if err := cmp.Or(os.MkdirAll(workspace.Scratch(), 0o700), gate.StopAmong(r.stopFiles)); err != nil {
+	if err := cmp.Or(os.MkdirAll(workspace.Scratch(), 0o700), os.MkdirAll(workspace.Items(), 0o700), gate.StopAmong(r.stopFiles)); err != nil {
 		return model.Report{}, err
 	}
 	r.Voice.Step(told.step)

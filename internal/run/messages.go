@@ -12,6 +12,7 @@ import (
 	"sezwho/internal/desk"
 	"sezwho/internal/ledger"
 	"sezwho/internal/model"
+	"sezwho/internal/project"
 )
 
 // message is a note or mail, as a brief has it.
@@ -57,10 +58,11 @@ func messagesFor(ctx context.Context, d *desk.Desk, task *model.Task, agent stri
 }
 
 func messageOf(ctx context.Context, d *desk.Desk, m *model.Mail, dir string) (message, error) {
-	said := message{from: desk.ViewMail(m).From, text: m.Text, at: m.At, mail: m}
-	if dir != "" && len(m.Text) > leastText {
+	text := d.MailText(m)
+	said := message{from: desk.ViewMail(m).From, text: text, at: m.At, mail: m}
+	if dir != "" && len(text) > leastText {
 		path := filepath.Join(dir, "mail", string(m.ID)+".txt")
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(m.Text), 0o600)); err != nil {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 			return said, err
 		}
 		said.whole = "The whole of it is in " + path + "."
@@ -72,6 +74,20 @@ func messageOf(ctx context.Context, d *desk.Desk, m *model.Mail, dir string) (me
 		}
 	}
 	return said, nil
+}
+
+// attachments copies those of an inbox's item under dir, and returns the line that names them.
+func attachments(p *project.Project, task *model.Task, dir string) string {
+	if dir == "" {
+		return ""
+	}
+	paths, err := p.UnpackItem(task, dir)
+	if err != nil {
+		return "\n" + err.Error()
+	} else if len(paths) == 0 {
+		return ""
+	}
+	return "\nAttached by its sender: " + strings.Join(paths, ", ")
 }
 
 func mailIn(messages []message) (mail []*model.Mail) {

@@ -173,7 +173,7 @@ func (w *waker) act(ctx context.Context, id model.RunID) error {
 		return err
 	}
 	report, err := w.launch(ctx, id, workspace, func(allowance model.Allowance) (telling, error) {
-		return w.brief(ctx, id, prompt, allowance, workspace.Scratch())
+		return w.brief(ctx, id, prompt, allowance, workspace)
 	})
 	if err != nil {
 		return err
@@ -239,6 +239,6 @@ func PreviewWake(ctx context.Context, d *desk.Desk, o Options, wake model.Wake) 
 	if err := w.missingProgram(); err != nil {
 		d.Voice.Warn(err.Error())
 	}
-	told, err := w.brief(ctx, "", prompt, w.perRun(d, w.worker), "")
+	told, err := w.brief(ctx, "", prompt, w.perRun(d, w.worker), nil)
 	return told.brief, err
 }
