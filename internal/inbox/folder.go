@@ -29,7 +29,7 @@ func newFolder(s Setting) (Source, error) { return folder{s}, nil }
 func (f folder) Place() string { return "folder/" + filepath.Clean(f.Path) }
 
 func (f folder) Read(ctx context.Context, r *Reading) error {
-	files, err := listFiles(f.resolve(f.Path))
+	files, err := f.settled(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,6 +58,22 @@ func (f folder) Read(ctx context.Context, r *Reading) error {
 		})
 	}
 	return r.commit(ctx, "")
+}
+
+// settled leaves the files that are still being written for the next poll. Their times are the machine's, so the real clock judges them.
+func (f folder) settled(ctx context.Context) ([]listedFile, error) {
+	const glance, firstWords = 100 * time.Millisecond, time.Minute
+	younger := func(file listedFile, age time.Duration) bool {
+		return time.Since(time.Unix(file.Ctim.Unix())).Abs() < age
+	}
+	files, err := listFiles(f.resolve(f.Path))
+	if slices.ContainsFunc(files, func(file listedFile) bool { return younger(file, glance) }) {
+		err = pause(ctx, glance)
+	}
+	return slices.DeleteFunc(files, func(file listedFile) bool {
+		var now unix.Stat_t
+		return younger(file, firstWords) && (file.Size == 0 || unix.Lstat(file.path, &now) != nil || now.Mtim != file.Mtim)
+	}), err
 }
 
 // Reply goes to the reply command, or else into the folder replies, beside the file.

@@ -21,6 +21,9 @@ import (
 	"sezwho/internal/model"
 )
 
+// alarmSubject is the title of sezwho's own alarms, which may be mailed to the same address.
+const alarmSubject = `sezwho in .+: (\d+ (alarm|warning|notice|cleared)|digest of )`
+
 func mailDecoder() *mime.WordDecoder { return &mime.WordDecoder{CharsetReader: inCharset} }
 
 func inCharset(charset string, input io.Reader) (io.Reader, error) {
@@ -54,11 +57,11 @@ func (s Setting) parseMail(m *Message, raw []byte, whole bool) error {
 		m.Sender, m.Name = strings.ToLower(from[0].Address), from[0].Name
 		m.Address = model.Address{To: from[0].Address, Message: header.Get("Message-Id"), Thread: header.Get("References"), Subject: subject}
 	}
-	if header.Get(ownHeader) != "" || strings.HasPrefix(subject, "sezwho") && strings.Contains(subject, ":") && m.Sender == s.ownAddress() {
+	if header.Get(ownHeader) != "" || regexp.MustCompile(`^`+alarmSubject).MatchString(subject) {
 		return errSkip
 	}
 	m.Vouched = s.vouches(header, m.Sender)
-	if other := addresses(header, "Reply-To"); len(other) > 0 && !(m.Vouched && slices.Contains(s.Senders, m.Sender)) {
+	if other := addresses(header, "Reply-To"); len(other) > 0 && (!m.Vouched || !slices.Contains(s.Senders, m.Sender)) {
 		m.Address.To = other[0].Address
 	}
 	m.Automatic = strings.HasPrefix(strings.ToLower(header.Get("Auto-Submitted")), "auto-replied") || header.Get("Return-Path") == "<>"
@@ -69,7 +72,7 @@ func (s Setting) parseMail(m *Message, raw []byte, whole bool) error {
 	if m.Text, m.Files = paragraphs(subject, text), body.files; body.text == "" && body.html != "" {
 		m.Files = append(m.Files, model.ItemFile{Name: "mail.html", Content: []byte(body.html)})
 	}
-	if m.Says = cmp.Or(ownWords(text), subject); strings.HasPrefix(strings.ToLower(subject), "re: sezwho") {
+	if m.Says = cmp.Or(ownWords(text), subject); regexp.MustCompile(`^\w+: ` + alarmSubject).MatchString(subject) {
 		m.Answers = m.Text
 	}
 	// A forwarded mail is vouched for as the forwarder's, and its words are someone else's.
