@@ -145,7 +145,7 @@ if [ $from = 150 ] && rm "$OUT/fail" 2>/dev/null; then printf '{"id": 999, "te';
 	contains(t, tasks[1].Text, `"gone" was not saved`)
 	equal(t, "overdue, attachments", fmt.Sprint(tasks[1].Overdue, len(tasks[1].Item.Attachments)), "true 1")
 	equal(t, "a time in the future is an estimate", tasks[2].Item.Estimated && tasks[2].Due.Year() < 2999, true)
-	r.inboxReply(tasks[1].ID, "$(touch pwned)").exits(0)
+	equal(t, "overdue after a reply", r.inboxReply(tasks[1].ID, "$(touch pwned)", "--json").exits(0).task().Overdue, false)
 	equal(t, "the reply", r.sign("replied"), "a $(touch pwned)")
 }
 

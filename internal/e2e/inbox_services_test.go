@@ -144,7 +144,7 @@ func TestInboxStripeFindsAnOldSessionThatIsPaidLate(t *testing.T) {
 	r.inboxReply(late.ID, "Here it is").exits(0)
 	contains(t, r.sign("mail"), "To: <user1@example.com>", "Here it is")
 
-	contains(t, r.later(50 * 24 * time.Hour).inboxNew(1)[0].Text, "may have missed", "30d")
+	contains(t, r.later(50 * 24 * time.Hour).inboxNew(1)[0].Text, "may have missed", "720 hours")
 }
 
 func TestInboxGitHubLosesNothingWhenPagesShift(t *testing.T) {

@@ -102,8 +102,8 @@ func (r *Reading) warnOfGap(ctx context.Context, s Setting, service string, keep
 	}
 	r.take(ctx, fmt.Sprint("gap/", r.Last.Unix()), func(m *Message) error {
 		m.Automatic = true
-		m.Text = fmt.Sprintf("Look in %s for what the inbox %s may have missed\n\nIt was not read after %s, and %[1]s keeps what is new for only %[4]s.",
-			service, s.Name, r.Last.UTC().Format(time.RFC3339), model.Duration(keeps))
+		m.Text = fmt.Sprintf("Look in %s for what the inbox %s may have missed\n\nIt was not read after %s, and %[1]s keeps what is new for only %.0[4]f hours.",
+			service, s.Name, r.Last.UTC().Format(time.RFC3339), keeps.Hours())
 		return nil
 	})
 }

@@ -220,8 +220,10 @@ func (t *Task) Verified() bool {
 	return (t.State == InHand || t.State == Waiting && t.Reason != Disputed) && t.Judgement != nil && t.Judgement.Proof != "" && t.Work.Landable()
 }
 
-// Overdue reports whether the task is still owed after its deadline.
-func (t *Task) Overdue(now time.Time) bool { return !t.Closed() && !t.Due.IsZero() && now.After(t.Due) }
+// Overdue reports whether the task is still owed after its deadline. An inbox's deadline is for a reply.
+func (t *Task) Overdue(now time.Time) bool {
+	return !t.Closed() && !t.Due.IsZero() && now.After(t.Due) && (t.Item == nil || t.Item.RepliedAt.IsZero())
+}
 
 // in refuses unless the task is in one of the states.
 func (t *Task) in(verb string, states ...State) error {
