@@ -36,16 +36,13 @@ func (d *Desk) Guest(pass Pass) (*Guest, error) {
 	case "", model.TheOperator, string(model.Sezwho):
 		return nil, model.Forbidden(fmt.Sprintf("an agent cannot go by the name %q: give it one of its own, such as claude", pass.Name))
 	}
-	return &Guest{d.As(pass.Name), pass}, nil
+	discreet := *d.Project
+	discreet.Discreet = true
+	return &Guest{(&Desk{Project: &discreet}).As(pass.Name), pass}, nil
 }
 
-// CapturedText keeps the private store from every desk that is neither the operator's nor a run's.
-func (d *Desk) CapturedText(t *model.Task) (text string, kept bool) {
-	if d.Actor.Role == model.Agent && d.Actor.Run == "" {
-		return "", false
-	}
-	return d.Project.CapturedText(t)
-}
+// Reader is a desk for reports that are made for agents, such as the primer. It shows no private text.
+func (g *Guest) Reader() *Desk { return g.desk }
 
 // unjudged is a task less what it is judged by unseen, and what the observer has found.
 func (v TaskView) unjudged() TaskView {
@@ -92,7 +89,7 @@ func (g *Guest) In(ctx context.Context, dir string) (*Guest, error) {
 		}
 		repo, err := tree.Find(ctx, c.Dir)
 		if err != nil || repo.Root != c.Dir || repo.Common != g.desk.Repo.Common {
-			break
+			continue
 		}
 		there := *g.desk.Project
 		there.Repo = repo
@@ -140,7 +137,7 @@ func (g *Guest) Show(ctx context.Context, id model.TaskID) (TaskView, error) {
 	}
 	view, err := g.desk.Show(ctx, task.ID)
 	if g.Local && task.Source != nil && len(task.Source.Keys) == 1 && strings.EqualFold(task.Source.Session.Agent, g.Name) {
-		if text, kept := g.desk.Project.CapturedText(task); kept {
+		if text, kept := g.desk.CapturedText(task); kept {
 			view.Text = text
 		}
 	}

@@ -18,11 +18,8 @@ import (
 // mostListed bounds a list, which costs the model its context.
 const mostListed = 20
 
-// outside is an agent that is in no run. Its desk acts in its name, and is only read.
-type outside struct {
-	guest *desk.Guest
-	desk  *desk.Desk
-}
+// outside is an agent that is in no run.
+type outside struct{ guest *desk.Guest }
 
 // Outside returns the tools of an agent that is in no run.
 func Outside(d *desk.Desk, pass desk.Pass) (Agent, error) {
@@ -30,7 +27,7 @@ func Outside(d *desk.Desk, pass desk.Pass) (Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return outside{guest, d.As(guest.Name)}, nil
+	return outside{guest}, nil
 }
 
 func (o outside) prime(ctx context.Context, _ struct{}) (string, error) {
@@ -38,14 +35,15 @@ func (o outside) prime(ctx context.Context, _ struct{}) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	unread, err := o.desk.Ledger.Mails(ctx, ledger.MailFilter{To: o.guest.Name, Unread: true})
+	reader := o.guest.Reader()
+	unread, err := reader.Ledger.Mails(ctx, ledger.MailFilter{To: o.guest.Name, Unread: true})
 	if err != nil {
 		return "", err
 	}
-	primer, err := capture.New(o.desk, nil).Prime(ctx)
+	primer, err := capture.New(reader, nil).Prime(ctx)
 	var page sheet
 	page.add("", fmt.Sprintf("You are %s. Call ready for what there is to do.", o.guest.Name))
-	if gate.CheckStop(ctx, o.desk.Project) != nil {
+	if gate.CheckStop(ctx, reader.Project) != nil {
 		page.add("", "The operator has turned STOP on: start nothing new.")
 	}
 	if page.list("You hold", held); len(unread) > 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"strings"
 )
 
 // CodexEnv writes settings into home that point Codex at the server, with no
@@ -38,7 +39,12 @@ func (s *Server) responses(w http.ResponseWriter, r *http.Request) {
 	}
 	item := fmt.Sprintf(`{"type":"message","id":"msg_%04d","role":"assistant","content":[{"type":"output_text","text":%s}]}`, n, quote(step.text))
 	if step.tool != "" {
-		item = fmt.Sprintf(`{"type":"function_call","call_id":"call_%04d","name":%s,"arguments":%s}`, n, quote(step.tool), quote(string(step.input)))
+		name := `"name":` + quote(step.tool)
+		// An MCP server's tools are in a namespace, which a script writes before a dot.
+		if namespace, tool, found := strings.Cut(step.tool, "."); found {
+			name = `"namespace":` + quote(namespace) + `,"name":` + quote(tool)
+		}
+		item = fmt.Sprintf(`{"type":"function_call","call_id":"call_%04d",%s,"arguments":%s}`, n, name, quote(string(step.input)))
 	}
 	send := events(w)
 	send("response.created", fmt.Sprintf(`,"response":{"id":"resp_%04d"}`, n))
