@@ -98,7 +98,7 @@ func (d *Desk) Readers(ctx context.Context) ([]string, error) {
 		}
 	}
 	for _, t := range tasks {
-		names = append(names, t.Owner, t.Agent, t.Terms.Reviewer)
+		names = append(names, holder(t), t.Agent, t.Terms.Reviewer)
 	}
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" }), err
 }
