@@ -47,6 +47,8 @@ func capturedSteps(t desk.TaskView) []step {
 		return nil
 	case t.Kind == model.Rule:
 		return []step{{"coverage", "see whether a check or gate enforces it"}, {"cancel ID", "if it no longer holds"}}
+	case t.Item != nil && t.Item.RepliedAt == nil && !t.Queued:
+		return []step{{"reply ID", "write back, from stdin or --file"}, {"queue ID", "let an agent do it unattended"}, {"cancel ID", "if nothing is owed"}}
 	case t.Kind != model.PlainTask && !t.Queued:
 		return []step{{"queue ID", "let an agent do it unattended"}, {"claim ID", "if it has been done"}, {"cancel ID", "if it is no longer wanted"}}
 	}

@@ -81,8 +81,10 @@ func (s Setting) Token() (string, error) {
 	} else if s.TokenVariable == "" {
 		return "", nil
 	}
-	if token = strings.TrimSpace(plain([]byte(token))); token == "" || strings.ContainsAny(token, " \t\n") {
-		return "", fmt.Errorf("%s must hold the token and nothing else: set it where sezwho runs", where)
+	if token = strings.TrimSpace(plain([]byte(token))); token == "" {
+		return "", fmt.Errorf("%s is empty or not set where sezwho runs", where)
+	} else if strings.ContainsAny(token, " \t\n") {
+		return "", fmt.Errorf("%s must hold the token and nothing else", where)
 	}
 	return token, nil
 }
