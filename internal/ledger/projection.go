@@ -34,20 +34,20 @@ func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []mo
 
 	switch noun {
 	case model.TaskNoun:
-		task := &model.Task{ID: model.TaskID(id)}
+		task := &boardedTask{Task: &model.Task{ID: model.TaskID(id)}}
 		doc, err := advance("tasks", task)
 		if err != nil || !task.Exists() {
 			return err
 		}
-		return cmp.Or(saveTask(ctx, tx, task, doc), saveListing(ctx, tx, task))
+		return cmp.Or(saveTask(ctx, tx, task.Task, doc), saveListing(ctx, tx, task.Task), task.save(ctx, tx))
 	case model.RunNoun:
-		run := &model.Run{ID: model.RunID(id)}
+		run := &boardedRun{Run: &model.Run{ID: model.RunID(id)}}
 		doc, err := advance("runs", run)
 		if err == nil {
 			_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, nullif(?, ''))`,
 				id, run.Task, run.Position, doc, run.LaunchedAt.UnixMilli(), cmp.Or(run.Wake, &model.Wake{}).Schedule)
 		}
-		return err
+		return cmp.Or(err, run.save(ctx, tx))
 	case model.ProjectNoun:
 		doc, err := advance("project", &model.Project{})
 		if err == nil {
@@ -156,7 +156,7 @@ func (l *Ledger) Rebuild(ctx context.Context) (folded int, err error) {
 }
 
 func rebuild(ctx context.Context, tx *sql.Tx) (folded int, err error) {
-	if _, err := tx.ExecContext(ctx, projectionSchema); err != nil {
+	if _, err := tx.ExecContext(ctx, projectionSchema+";"+boardSchema); err != nil {
 		return 0, err
 	}
 	view := View{tx}

@@ -30,7 +30,7 @@ func migrations() []string {
 
 // projectionVersion must change whenever the tables below, or what the fold
 // puts in them, do. They are then rebuilt from the events.
-const projectionVersion = "5"
+const projectionVersion = "6"
 
 const projectionSchema = `
 	DROP TABLE IF EXISTS tasks;

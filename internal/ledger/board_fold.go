@@ -1,0 +1,168 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"sezwho/internal/model"
+)
+
+// boardSchema holds sums that the fold keeps up, so that reading them costs the same however many tasks and runs there are.
+const boardSchema = `
+	DROP TABLE IF EXISTS board;
+	DROP TABLE IF EXISTS cells;
+	DROP TABLE IF EXISTS history;
+	DROP TABLE IF EXISTS spending;
+	CREATE TABLE board (id TEXT PRIMARY KEY, position INTEGER NOT NULL,
+		-- Unset for a task that is not current. doubt is set if it is claimed and not verified.
+		plan TEXT, phase TEXT, owner TEXT COLLATE NOCASE, doubt INTEGER NOT NULL,
+		-- Its priority, if it is open, current and not parked.
+		next INTEGER,
+		need TEXT, since INTEGER NOT NULL) WITHOUT ROWID;
+	CREATE INDEX board_by_cell ON board (plan, phase, owner, doubt DESC, position DESC) WHERE plan || owner != '';
+	CREATE INDEX board_by_next ON board (next, position) WHERE next IS NOT NULL;
+	CREATE INDEX board_by_need ON board (need, since, position) WHERE need IS NOT NULL;
+	CREATE TABLE cells (plan TEXT, phase TEXT, owner TEXT COLLATE NOCASE, tasks INTEGER, claimed INTEGER, reviewed INTEGER,
+		verified INTEGER, accepted INTEGER, doubted INTEGER, PRIMARY KEY (plan, phase, owner)) WITHOUT ROWID;
+	-- How the three counts changed in the span of seconds that starts at a Unix time.
+	CREATE TABLE history (span INTEGER, at INTEGER, claimed INTEGER, reviewed INTEGER, verified INTEGER, PRIMARY KEY (span, at)) WITHOUT ROWID;
+	CREATE TABLE spending (at INTEGER, agent TEXT, runs INTEGER, unpriced INTEGER, time INTEGER, turns INTEGER, tokens INTEGER, usd REAL,
+		PRIMARY KEY (at, agent)) WITHOUT ROWID;`
+
+// The spans that history is kept in. Every time zone's midnight starts a quarter.
+const (
+	minute  = time.Minute
+	quarter = 15 * time.Minute
+	watch   = 4 * time.Hour
+)
+
+// spot is all that the board knows of a task.
+type spot struct {
+	cell  Cell
+	next  sql.Null[model.Priority]
+	need  Need
+	since int64
+}
+
+func one(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func spotOf(t *model.Task) (p spot) {
+	if !t.Exists() {
+		return p
+	}
+	if t.Current() {
+		doubted := t.WasClaimed() && !t.Proven() && t.State != model.Accepted
+		p.cell = Cell{t.Slot.Plan, t.Slot.Phase, t.Responsible(),
+			Tally{1, one(t.WasClaimed()), one(t.Reviewed()), one(t.Proven()), one(t.State == model.Accepted), one(doubted)}}
+		p.next = sql.Null[model.Priority]{V: t.Priority, Valid: t.State == model.Open && !t.Held && t.Question == nil}
+	}
+	switch {
+	case t.Question != nil:
+		p.need = NeedsAnswer
+	case t.State == model.Waiting:
+		p.need = NeedsDecision
+	case t.State == model.InReview:
+		p.need = NeedsReview
+	case t.Current() && t.State == model.Done && t.Failing():
+		p.need = NeedsRepair
+	case t.Current() && t.State == model.Claimed:
+		p.need = NeedsWord
+	case t.Stall(time.Time{}) != "":
+		p.need = NeedsPush
+	case t.Source != nil:
+		// The fold reads no clock, so it notes the time from which the task will have stalled.
+		for _, at := range []time.Time{t.Due.Add(time.Second), t.Source.At.Add(model.LongestTurn)} {
+			if p.need == "" && t.Stall(at) != "" {
+				p.need, p.since = NeedsPush, at.Unix()
+			}
+		}
+	}
+	return p
+}
+
+// move is a change of spot.
+type move struct {
+	at       time.Time
+	from, to spot
+}
+
+// boardedTask notes how each event moves a task on the board.
+type boardedTask struct {
+	*model.Task
+	moves []move
+}
+
+func (t *boardedTask) Fold(e model.Event) error {
+	from := spotOf(t.Task)
+	err := t.Task.Fold(e)
+	if to := spotOf(t.Task); to != from {
+		t.moves = append(t.moves, move{e.Time, from, to})
+	}
+	return err
+}
+
+func (t *boardedTask) save(ctx context.Context, tx *sql.Tx) (err error) {
+	if t.moves == nil {
+		return nil
+	}
+	exec := func(query string, args ...any) {
+		_, failed := tx.ExecContext(ctx, query, args...)
+		err = errors.Join(err, failed)
+	}
+	for _, m := range t.moves {
+		if a, b := m.from.cell, m.to.cell; a.Claimed != b.Claimed || a.Reviewed != b.Reviewed || a.Verified != b.Verified {
+			exec(`INSERT INTO history SELECT column1, ?4 / column1 * column1, ?5, ?6, ?7 FROM (VALUES (?1), (?2), (?3)) WHERE true
+				ON CONFLICT DO UPDATE SET claimed = claimed + ?5, reviewed = reviewed + ?6, verified = verified + ?7`,
+				int(minute.Seconds()), int(quarter.Seconds()), int(watch.Seconds()), m.at.Unix(), b.Claimed-a.Claimed, b.Reviewed-a.Reviewed, b.Verified-a.Verified)
+		}
+	}
+	from, to := t.moves[0].from, t.moves[len(t.moves)-1].to
+	for sign, c := range map[int]Cell{-1: from.cell, 1: to.cell} {
+		if c.Tasks > 0 && from.cell != to.cell {
+			exec(`INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET tasks = tasks + ?4, claimed = claimed + ?5,
+				reviewed = reviewed + ?6, verified = verified + ?7, accepted = accepted + ?8, doubted = doubted + ?9`,
+				c.Plan, c.Phase, c.Owner, sign, sign*c.Claimed, sign*c.Reviewed, sign*c.Verified, sign*c.Accepted, sign*c.Doubted)
+		}
+	}
+	if c := from.cell; c.Tasks > 0 {
+		exec(`DELETE FROM cells WHERE (plan, phase, owner, tasks) = (?, ?, ?, 0)`, c.Plan, c.Phase, c.Owner)
+	}
+	if c := to.cell; to == (spot{}) {
+		exec(`DELETE FROM board WHERE id = ?`, t.ID)
+	} else {
+		exec(`INSERT OR REPLACE INTO board VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)`,
+			t.ID, t.Position, sql.NullString{String: string(c.Plan), Valid: c.Tasks > 0}, c.Phase, c.Owner, c.Doubted, to.next, to.need, to.since)
+	}
+	return err
+}
+
+// boardedRun notes whether an event has ended a run.
+type boardedRun struct {
+	*model.Run
+	ended bool
+}
+
+func (r *boardedRun) Fold(e model.Event) error {
+	live := r.Live()
+	err := r.Run.Fold(e)
+	r.ended = r.ended || live && !r.Live()
+	return err
+}
+
+func (r *boardedRun) save(ctx context.Context, tx *sql.Tx) error {
+	if !r.ended || r.LaunchedAt.IsZero() || r.Report.Outcome == model.NotStarted {
+		return nil
+	}
+	spent := r.Spent()
+	_, err := tx.ExecContext(ctx, `INSERT INTO spending VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET runs = runs + 1,
+		unpriced = unpriced + ?3, time = time + ?4, turns = turns + ?5, tokens = tokens + ?6, usd = usd + ?7`,
+		r.LaunchedAt.Truncate(quarter).Unix(), r.Agent, r.Report.CostUSD == nil, int64(spent.Time), spent.Turns, spent.Tokens, spent.USD)
+	return err
+}
