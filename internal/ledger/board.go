@@ -73,10 +73,10 @@ func (v View) CountNeedy(ctx context.Context, need Need, now time.Time) (n int, 
 	return n, err
 }
 
-// Needy lists the oldest tasks that have a need now, of those after a position.
-func (v View) Needy(ctx context.Context, need Need, now time.Time, after int64, limit int) ([]*model.Task, error) {
+// Needy lists the oldest tasks that have a need now. A limit of -1 means none.
+func (v View) Needy(ctx context.Context, need Need, now time.Time, limit int) ([]*model.Task, error) {
 	return docs[model.Task](ctx, v, `SELECT doc FROM board b CROSS JOIN tasks USING (id)
-		WHERE need = ? AND since <= ? AND b.position > ? ORDER BY since, b.position LIMIT ?`, need, now.Unix(), after, limit)
+		WHERE need = ? AND since <= ? ORDER BY since, b.position LIMIT ?`, need, now.Unix(), limit)
 }
 
 // Moment is the three counts from a time on.

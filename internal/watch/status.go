@@ -26,8 +26,8 @@ type Query struct {
 // listed bounds each list of a report that is not the grid.
 const listed = 10
 
-// latePeriods is how many rounds the observer may miss before that is said loudly.
-const latePeriods = 3
+// LatePeriods is how many rounds the observer may miss before that is said loudly.
+const LatePeriods = 3
 
 // survey is one call of Survey.
 type survey struct {
@@ -175,7 +175,7 @@ func (s *survey) health(ctx context.Context) error {
 	every, everyErr := Every(ctx, s.desk)
 	last := LastRound(s.desk.Project)
 	st.Alarms = append([]*model.Alarm{}, alarms...)
-	st.Observer = Observer{orNull(last), every, len(s.plans) > 0 && s.now.Sub(last) > latePeriods*time.Duration(every)}
+	st.Observer = Observer{orNull(last), every, len(s.plans) > 0 && s.now.Sub(last) > LatePeriods*time.Duration(every)}
 	return cmp.Or(alarmsErr, everyErr)
 }
 

@@ -1,0 +1,101 @@
+package page
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"sezwho/internal/desk"
+	"sezwho/internal/model"
+	"sezwho/internal/project"
+	"sezwho/internal/site"
+)
+
+// runRow is a run in a list.
+type runRow struct {
+	ID          model.RunID
+	Title, Note string
+	Badge       badge
+}
+
+func runRowOf(r *model.Run, title string, now time.Time) runRow {
+	parts := []string{clip(40, r.Agent), ago(now, r.StartedAt)}
+	if r.Report.CostUSD != nil {
+		parts = append(parts, usd(*r.Report.CostUSD))
+	}
+	duty := map[model.Duty]string{model.Reviewing: "Review", model.WritingTests: "Tests"}[r.Duty]
+	return runRow{r.ID, cmp.Or(title, duty, fmt.Sprint("Attempt ", r.Attempt)), strings.Join(parts, " · "), runStanding(r)}
+}
+
+func runTitle(ctx context.Context, d *desk.Desk, r *model.Run) (string, error) {
+	if r.Wake != nil {
+		return "Wake of " + string(r.Wake.Schedule), nil
+	}
+	task, err := d.Ledger.TaskWith(ctx, r.Task)
+	if task == nil {
+		return string(r.ID), err
+	}
+	return map[model.Duty]string{model.Reviewing: "Review of ", model.WritingTests: "Tests for "}[r.Duty] + clip(160, d.Title(task)), err
+}
+
+type runPage struct {
+	*model.Run
+	Now       time.Time
+	Row       runRow
+	Stoppable bool
+	Files     *fileList
+	Budget    *meter
+	Took      time.Duration
+	Outputs   []output
+	Timeline  []moment
+	Log       *logPart
+	// Withheld says why there is no Log.
+	Withheld string
+}
+
+// output is one of a run's files, other than its agent's log.
+type output struct{ Name, Tail, Link string }
+
+func (v *visit) run() error {
+	return show(v, "runs", fetched, "run", func(ctx context.Context) (string, *runPage, error) {
+		d := v.Desk
+		r, task, err := v.findRun(ctx)
+		if err != nil {
+			return "", nil, err
+		}
+		title, titleErr := runTitle(ctx, d, r)
+		p := &runPage{Run: r, Now: d.Now(), Stoppable: r.Live() && v.Role == site.Operator, Took: time.Duration(r.Spent().Time)}
+		if p.Row, p.Budget = runRowOf(r, title, p.Now), budgetOf(r, p.Now); r.Work() != nil {
+			p.Files = listFiles("/runs/"+string(r.ID)+"/diff", r.Changes, r.Claimed, nil)
+		}
+		logs, folder := "/runs/"+string(r.ID)+"/logs/", filepath.Join(d.Dir, project.Logs(string(r.ID)))
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			if name := entry.Name(); (isCheckLog(name) || name == project.BriefFile) && v.mayRead(task, name) == nil {
+				p.Outputs = append(p.Outputs, output{name, v.discreet(tailOf(filepath.Join(folder, name))), link(logs + name)})
+			}
+		}
+		var logErr error
+		if err := v.mayRead(task, agentLog); err != nil {
+			p.Withheld = capital(err.Error()) + "."
+		} else {
+			p.Log, logErr = v.readLog(d.AgentLog(r.ID), logs+agentLog, r.Live())
+		}
+		p.Timeline, err = timeline(ctx, d, r.ID.Subject())
+		return "Run " + string(r.ID), p, cmp.Or(titleErr, logErr, err)
+	})
+}
+
+// findRun gives a wake an empty task.
+func (v *visit) findRun(ctx context.Context) (*model.Run, *model.Task, error) {
+	r, err := v.Desk.Ledger.Run(ctx, model.RunID(v.r.PathValue("id")))
+	if err != nil {
+		return nil, nil, err
+	}
+	task, err := v.Desk.Ledger.TaskWith(ctx, r.Task)
+	return r, cmp.Or(task, &model.Task{}), err
+}
