@@ -1,0 +1,162 @@
+// @ts-check
+// Keeps an open page current, and says how old it is. Every page and form works without this.
+
+const upkeep = document.body.dataset.upkeep;
+const base = document.body.dataset.base ?? "";
+const age = document.getElementById("age");
+const stale = document.getElementById("stale");
+
+/** Milliseconds of silence after which the page is called stale: three heartbeats, or for a saved file a quarter of an hour. */
+const patience = upkeep === "file" ? 900_000 : 15_000;
+/** When the server was last heard from, by this device's clock. */
+let heard = upkeep === "file" ? Date.parse(age?.dataset.at ?? "") : Date.now();
+const drawn = heard;
+
+/** @param {number} ms @returns {string} */
+function span(ms) {
+  const s = Math.max(0, Math.floor(ms / 1000));
+  if (s < 60) return `${s} s`;
+  if (s < 7200) return `${Math.floor(s / 60)} min`;
+  return s < 172_800 ? `${Math.floor(s / 3600)} h` : `${Math.floor(s / 86_400)} days`;
+}
+
+/** @returns {void} */
+function showAge() {
+  if (!age || !stale?.lastElementChild) return;
+  const silence = Date.now() - heard;
+  const late = silence > patience;
+  const state = late ? "Stale" : upkeep === "file" ? "Snapshot" : upkeep === "still" ? "Connected" : "Live";
+  age.textContent = `${state} · ${upkeep === "still" ? "drawn " + span(Date.now() - drawn) : span(silence)} ago`;
+  document.body.classList.toggle("stale", late);
+  if (stale.hidden === late) {
+    stale.hidden = !late;
+    stale.lastElementChild.textContent = upkeep === "file"
+      ? "This snapshot is old. Its numbers may no longer be true."
+      : "This page is stale: sezwho is not answering, or you are signed out. Its numbers may no longer be true.";
+  }
+}
+
+/** @param {string} markup @returns {DocumentFragment} */
+function parse(markup) {
+  const holder = document.createElement("template");
+  holder.innerHTML = markup;
+  return holder.content;
+}
+
+/**
+ * Makes a node like another in place, so that focus, scrolling, open folds and typed text survive.
+ * An open form is left alone: it must go on vouching only for what was seen when it was opened.
+ * @param {Node} old @param {Node} fresh @returns {void}
+ */
+function morph(old, fresh) {
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.matches("[data-keep], :popover-open") || old.isEqualNode(fresh)) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open") continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  /** @type {(node: Node) => string} */
+  const kind = (node) => node.nodeName + (node instanceof Element ? node.id : "");
+  const spare = [...old.childNodes];
+  const pairs = [...fresh.childNodes].map((child) => {
+    const i = spare.findIndex((node) => kind(node) === kind(child));
+    return [i < 0 ? child : spare.splice(i, 1)[0], child];
+  });
+  spare.forEach((node) => node.remove());
+  pairs.forEach(([kept, child], i) => {
+    if (old.childNodes[i] !== kept) old.insertBefore(kept, old.childNodes[i] ?? null);
+    if (kept !== child) morph(kept, child);
+  });
+}
+
+/** @param {Element | null} fresh @returns {void} */
+function apply(fresh) {
+  const old = fresh && document.getElementById(fresh.id);
+  if (old) morph(old, fresh);
+}
+
+/** @returns {string | undefined} */
+const position = () => document.getElementById("pending")?.dataset.position;
+let shown = position();
+let fetching = false;
+
+/** @param {MessageEvent<string>} event @returns {Promise<void>} */
+async function hear(event) {
+  [...parse(event.data).children].forEach(apply);
+  const now = position();
+  if (upkeep === "fetch" && now !== shown) {
+    if (fetching) return;
+    fetching = true;
+    const reply = await fetch(location.href).then((r) => (r.ok ? r.text() : null)).catch(() => null);
+    fetching = false;
+    if (reply === null) return;
+    apply(parse(reply).getElementById("content"));
+    shown = now;
+  }
+  heard = Date.now();
+  showAge();
+}
+
+/** @type {EventSource | undefined} */
+let source;
+
+/** A hidden tab gives up its connection, since a browser has only six for each server. @returns {void} */
+function connect() {
+  if (document.hidden) {
+    source?.close();
+  } else if (!source || source.readyState === EventSource.CLOSED) {
+    source = new EventSource(`${base}/live?page=${upkeep}`);
+    source.onmessage = hear;
+  }
+}
+
+/** Adds what a running agent prints, and keeps the end in view for a reader who is there. @returns {Promise<void>} */
+async function follow() {
+  const log = /** @type {HTMLElement | null} */ (document.querySelector("[data-follow]"));
+  if (!log) return;
+  while (log.dataset.follow) {
+    await new Promise((wake) => setTimeout(wake, 1000));
+    const reply = document.hidden ? null : await fetch(log.dataset.follow).then((r) => (r.ok ? r.text() : null)).catch(() => null);
+    const part = reply && parse(reply).firstElementChild;
+    if (!(part instanceof HTMLElement)) continue;
+    const atEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 200;
+    log.dataset.follow = part.dataset.follow ?? "";
+    if (part.childNodes.length === 0) continue;
+    log.append(...part.childNodes);
+    if (atEnd) scrollTo(0, document.body.scrollHeight);
+  }
+  document.getElementById("following")?.remove();
+}
+
+if (age) {
+  showAge();
+  setInterval(showAge, 1000);
+}
+if (age && upkeep !== "file") {
+  connect();
+  setInterval(connect, 10_000);
+  document.addEventListener("visibilitychange", connect);
+  addEventListener("pagehide", () => source?.close());
+  follow();
+}
+
+document.getElementById("filters")?.addEventListener("change", ({ target }) => target instanceof HTMLSelectElement && target.form?.requestSubmit());
+
+// Landing may run checks for a while, and a second tap must not send the form twice.
+document.addEventListener("submit", (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  if (form.ariaBusy) event.preventDefault();
+  else if (form.method === "post") form.ariaBusy = "true";
+});
+addEventListener("pageshow", () => document.querySelectorAll("[aria-busy]").forEach((form) => form.removeAttribute("aria-busy")));
+
+const back = document.getElementById("back");
+if (back && history.length > 1) {
+  back.hidden = false;
+  back.onclick = () => history.back();
+}
