@@ -91,16 +91,22 @@ func programs() []Program {
 	}
 }
 
+// Names lists the agent programs.
+func Names() (names []string) {
+	for _, p := range programs() {
+		names = append(names, p.Name())
+	}
+	return names
+}
+
 // Named returns the agent program that --agent names.
 func Named(name string) (Program, error) {
-	var known []string
 	for _, p := range programs() {
 		if strings.EqualFold(p.Name(), name) {
 			return p, nil
 		}
-		known = append(known, p.Name())
 	}
-	return nil, fmt.Errorf("unknown agent %q: use %s, or --agent-cmd for any other program", name, strings.Join(known, ", "))
+	return nil, fmt.Errorf("unknown agent %q: use %s, or --agent-cmd for any other program", name, strings.Join(Names(), ", "))
 }
 
 // Installed returns an error that says what to install, unless p is on env's PATH.

@@ -2,12 +2,17 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"sezwho/internal/desk"
 	"sezwho/internal/model"
+	pages "sezwho/internal/page"
 	"sezwho/internal/run"
+	"sezwho/internal/screen"
 	"sezwho/internal/watch"
 )
 
@@ -19,6 +24,7 @@ type fullStatus struct {
 
 func (a *app) statusCommand() *cobra.Command {
 	var markdown bool
+	var html string
 	query := watch.Query{Starts: run.Knows}
 	c := &cobra.Command{
 		Use:   "status",
@@ -28,11 +34,14 @@ is the owner's word, reviewed the reviewer's, and verified what sezwho found its
 
 It runs no check: sezwho tick does. It exits 1 while an alarm stands or done work fails.`,
 		Example: `  sezwho status
-  sezwho status --plan shop --markdown`,
+  sezwho status --plan shop --markdown
+  sezwho status --html status.html`,
 		Args: wants(0, 0, "no arguments"),
 		RunE: a.atDesk(a.watching(func(ctx context.Context, d *desk.Desk, _ []string) error {
 			if markdown && a.json {
 				return model.Misuse("--markdown and --json are two forms of one report: give one")
+			} else if html != "" && (markdown || query.Plan != "") {
+				return model.Misuse("--html writes the overview of the whole project: give it without --markdown and --plan")
 			}
 			report, err := watch.Survey(ctx, d, query)
 			if err != nil {
@@ -46,6 +55,12 @@ It runs no check: sezwho tick does. It exits 1 while an alarm stands or done wor
 			if a.stopped, a.standing = nil, nil; report.NeedsAttention {
 				a.raise(exitFailed)
 			}
+			if html != "" {
+				if err := a.writeOverview(ctx, d, html); err != nil {
+					return err
+				}
+				return answer(a, fullStatus{report, jobs}, func() {})
+			}
 			return answer(a, fullStatus{report, jobs}, func() {
 				var to page = terminalPage{a.out}
 				replace[page](markdown, &to, &markdownPage{to: a.out.Data()})
@@ -55,5 +70,19 @@ It runs no check: sezwho tick does. It exits 1 while an alarm stands or done wor
 	}
 	c.Flags().BoolVar(&markdown, "markdown", false, "print Markdown, ready to paste into GitHub")
 	c.Flags().StringVar((*string)(&query.Plan), "plan", "", "only the tasks of the plan `NAME`")
+	c.Flags().StringVar(&html, "html", "", "write the overview to `FILE`, as one page that loads nothing")
 	return c
+}
+
+func (a *app) writeOverview(ctx context.Context, d *desk.Desk, file string) error {
+	text, err := pages.Snapshot(ctx, d)
+	if err != nil {
+		return err
+	}
+	replace(!filepath.IsAbs(file), &file, filepath.Join(a.dir, file))
+	if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
+		return model.Misuse(fmt.Sprintf("%v: give --html a file in a folder that you can write to", err))
+	}
+	a.voice.Say(screen.Plain, "Wrote "+file)
+	return nil
 }

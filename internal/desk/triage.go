@@ -38,12 +38,13 @@ type Matter struct {
 // Pending lists the tasks of the morning review: questions, then waiting work, each after the work that it builds on.
 func (d *Desk) Pending(ctx context.Context) (ids []model.TaskID, err error) {
 	var tasks []*model.Task
-	for _, state := range []model.State{model.Open, model.InHand, model.Waiting} {
-		some, err := d.Ledger.Tasks(ctx, ledger.Filter{State: state})
+	for _, need := range []ledger.Need{ledger.NeedsAnswer, ledger.NeedsDecision} {
+		some, err := d.Ledger.Needy(ctx, need, d.Now(), -1)
 		if err != nil {
 			return nil, err
 		}
-		tasks = append(tasks, slices.DeleteFunc(some, func(t *model.Task) bool { return t.Question == nil && state != model.Waiting })...)
+		slices.SortStableFunc(some, func(a, b *model.Task) int { return int(a.Priority - b.Priority) })
+		tasks = append(tasks, some...)
 	}
 	left := map[model.TaskID]*model.Task{}
 	for _, t := range tasks {

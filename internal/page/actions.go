@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"sezwho/internal/agent"
+	"sezwho/internal/config"
 	"sezwho/internal/desk"
 	"sezwho/internal/gate"
 	"sezwho/internal/model"
@@ -39,12 +43,6 @@ func (v *visit) redirect(to string) error {
 // text reads a form's text, whose lines a browser ends with CRLF.
 func (v *visit) text(name string) string { return strings.ReplaceAll(v.param(name), "\r\n", "\n") }
 
-// lasting lets an action finish although the phone has locked, and answer although landing ran checks for minutes.
-func (v *visit) lasting() context.Context {
-	_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(time.Hour))
-	return context.WithoutCancel(v.r.Context())
-}
-
 // sight names what a page showed of a task, so that nobody settles work or a question that they have not seen.
 func sight(t *model.Task) string {
 	return string(model.HashOf(fmt.Append(nil, t.State, t.Revision, t.Round, cmp.Or(t.Work, &model.Work{}).Snapshot, cmp.Or(t.Question, &model.Question{}).Text)))[:16]
@@ -52,7 +50,7 @@ func sight(t *model.Task) string {
 
 func acting(act func(context.Context, *visit, model.TaskID) (deed, error)) func(*visit) error {
 	return func(v *visit) error {
-		ctx := v.lasting()
+		ctx := v.r.Context()
 		task, err := v.Desk.Ledger.Task(ctx, model.TaskID(v.r.PathValue("id")))
 		if err != nil {
 			return err
@@ -122,8 +120,12 @@ func reviewWork(ctx context.Context, v *visit, id model.TaskID) (deed, error) {
 	return did, v.Desk.Review(ctx, id, desk.Opinion{Verdict: verdict, Note: v.text("note")})
 }
 
+func agentNames(cfg config.Config) []string {
+	return distinct(slices.AppendSeq(agent.Names(), maps.Keys(cfg.Agents)))
+}
+
 func (v *visit) addForm() error {
-	return show(v, "add", still, "add", func(context.Context) (string, []string, error) { return "Add a task", run.Names(v.Desk.Config), nil })
+	return show(v, "add", still, "add", func(context.Context) (string, []string, error) { return "Add a task", agentNames(v.Desk.Config), nil })
 }
 
 func (v *visit) add() error {
@@ -134,7 +136,7 @@ func (v *visit) add() error {
 	}
 	draft := desk.Draft{Spec: model.Spec{Text: v.text("text")}, Priority: model.Priority(priority), Agent: v.param("agent"), Queued: v.param("queue") != ""}
 	if draft.Agent != "" && !run.Knows(d.Config, draft.Agent) {
-		return model.Misuse(fmt.Sprintf("no agent is named %q: use one of %s", draft.Agent, strings.Join(run.Names(d.Config), ", ")))
+		return model.Misuse(fmt.Sprintf("no agent is named %q: use one of %s", draft.Agent, strings.Join(agentNames(d.Config), ", ")))
 	}
 	for command := range strings.Lines(v.text("checks")) {
 		if command = strings.TrimSpace(command); command != "" {
@@ -148,7 +150,7 @@ func (v *visit) add() error {
 		}
 		draft.Due = d.Now().Add(time.Duration(within)).UTC()
 	}
-	task, err := d.Add(v.lasting(), draft)
+	task, err := d.Add(v.r.Context(), draft)
 	if err != nil {
 		return err
 	}
@@ -156,14 +158,14 @@ func (v *visit) add() error {
 }
 
 func (v *visit) stop() error {
-	if _, err := run.Stop(v.lasting(), v.Desk, v.text("note")); err != nil {
+	if _, err := run.Stop(v.r.Context(), v.Desk, v.text("note")); err != nil {
 		return err
 	}
 	return v.redirect("/")
 }
 
 func (v *visit) resume() error {
-	ctx := v.lasting()
+	ctx := v.r.Context()
 	if _, err := run.Resume(ctx, v.Desk, false); err != nil {
 		return err
 	} else if gate.CheckStop(ctx, v.Desk.Project) != nil {
@@ -173,7 +175,7 @@ func (v *visit) resume() error {
 }
 
 func (v *visit) stopRun() error {
-	ctx := v.lasting()
+	ctx := v.r.Context()
 	r, err := v.Desk.Ledger.Run(ctx, model.RunID(v.r.PathValue("id")))
 	if err != nil {
 		return err

@@ -17,8 +17,6 @@ const (
 	fastest = time.Second
 	// heartbeat brings what is not in the ledger: the time, STOP, the observer's rounds and the jobs' samples.
 	heartbeat = 5 * time.Second
-	// longestStream makes a browser show its token again, so that a revoked one soon sees nothing.
-	longestStream = 30 * time.Second
 )
 
 // audience is the open pages that may see the same drawing.
@@ -69,7 +67,7 @@ func (d *drawing) latest(ctx context.Context, v *visit, a audience, position int
 	if err == nil && a.overview {
 		var o *overview
 		var body string
-		if o, err = readOverview(ctx, v.Desk, v.Role); err == nil {
+		if o, err = readOverview(ctx, v.Visit); err == nil {
 			body, err = draw("overview", o)
 		}
 		markup += body
@@ -82,8 +80,7 @@ func (d *drawing) latest(ctx context.Context, v *visit, a audience, position int
 
 // stream sends parts of the page as server-sent events. On any fault it ends, and the page then says that it is stale.
 func (b *broadcast) stream(v *visit) error {
-	ctx, end := context.WithTimeout(v.r.Context(), longestStream)
-	defer end()
+	ctx := v.r.Context()
 	a := audience{v.Desk.Dir, v.Role, v.Private, v.param("page") == string(pushed)}
 	shared, out := b.drawingFor(a), http.NewResponseController(v.w)
 	position, err := v.Desk.Ledger.Position(ctx)
@@ -99,7 +96,6 @@ func (b *broadcast) stream(v *visit) error {
 			v.Desk.Voice.Warn("the page could not be brought up to date: " + err.Error())
 			break
 		}
-		_ = out.SetWriteDeadline(time.Now().Add(2 * heartbeat))
 		if _, err := fmt.Fprint(v.w, "retry: 1000\n", personal(markup, v.Base, v.CSRF)); cmp.Or(err, out.Flush()) != nil {
 			break
 		}

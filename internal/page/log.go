@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"sezwho/internal/agent"
 	"sezwho/internal/model"
@@ -83,6 +82,8 @@ type logPart struct {
 	Remarks        []agent.Remark
 	// Live is set while the file may grow, and Raw if the caller may have all of it as it is.
 	Live, Raw bool
+	// Later is set if the file has more, and Follow if the browser should go on asking for more.
+	Later, Follow bool
 	// Title and Back are for a page of its own.
 	Title, Back string
 }
@@ -96,7 +97,7 @@ func (p *logPart) Place() string {
 func (v *visit) readLog(path, link string, live bool) (*logPart, error) {
 	from, fromErr := v.number("from")
 	before, beforeErr := v.number("before")
-	p := &logPart{Link: link, Live: live, Raw: v.Private}
+	p := &logPart{Link: link, Live: live, Follow: live, Raw: v.Private}
 	if err := cmp.Or(fromErr, beforeErr); err != nil {
 		return nil, err
 	}
@@ -125,7 +126,9 @@ func (v *visit) readLog(path, link string, live bool) (*logPart, error) {
 	last := int(max(0, min(int64(len(text)), end-p.From)-1))
 	if i := bytes.IndexByte(text[last:], '\n'); i >= 0 {
 		text = text[:last+i+1]
-	} else if live && p.From+int64(len(text)) == p.Size {
+	}
+	p.Later = p.From+int64(len(text)) < p.Size
+	if p.Follow = live && !p.Later || p.Later && v.param("part") != ""; live && !p.Later {
 		text = text[:bytes.LastIndexByte(text, '\n')+1]
 	}
 	p.To = p.From + int64(len(text))
@@ -179,7 +182,6 @@ func (v *visit) showLog(task *model.Task, log, tab, id string, live bool) error 
 		if !v.Private {
 			return model.Forbidden("a log that is not redacted is only for the operator, on the machine that wrote it")
 		}
-		_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(10 * time.Minute))
 		v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		v.w.Header().Set("Content-Disposition", "attachment")
 		http.ServeFile(v.w, v.r, path)

@@ -74,19 +74,25 @@ type overview struct {
 
 func (v *visit) overview() error {
 	return show(v, "overview", pushed, "overview", func(ctx context.Context) (string, *overview, error) {
-		o, err := readOverview(ctx, v.Desk, v.Role)
+		o, err := readOverview(ctx, v.Visit)
 		return "Overview", o, err
 	})
 }
 
-func readOverview(ctx context.Context, d *desk.Desk, role site.Role) (o *overview, err error) {
-	o = &overview{d: d, Now: d.Now(), Role: role}
+func readOverview(ctx context.Context, v *site.Visit) (o *overview, err error) {
+	d := v.Desk
+	o = &overview{d: d, Now: d.Now(), Role: v.Role}
 	if o.plans, err = d.Ledger.PlanSettings(ctx); err != nil {
 		return nil, err
 	}
 	for _, read := range []func(context.Context) error{o.grid, o.observer, o.needs, o.history, o.spending, o.agents, o.deadlines, o.jobs, o.next} {
 		if err := read(ctx); err != nil {
 			return nil, err
+		}
+	}
+	if v.Health != nil && o.Late == "" {
+		if stalled := v.Health(); stalled != nil {
+			o.Late = capital(stalled.Error()) + "."
 		}
 	}
 	return o, nil

@@ -131,7 +131,9 @@ func (o *overview) agents(ctx context.Context) error {
 	for _, r := range runs {
 		if r.Live() {
 			shown[r.Agent+" "+string(r.ID)] = r
-		} else if !slices.ContainsFunc(runs, func(other *model.Run) bool { return other.Agent == r.Agent && (other.Live() || other.Position > r.Position) }) {
+		} else if !slices.ContainsFunc(runs, func(other *model.Run) bool {
+			return other.Agent == r.Agent && (other.Live() || other.Position > r.Position)
+		}) {
 			shown[r.Agent] = r
 		}
 	}

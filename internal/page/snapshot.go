@@ -21,7 +21,7 @@ func Snapshot(ctx context.Context, d *desk.Desk) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	o, err := readOverview(ctx, d, site.Viewer)
+	o, err := readOverview(ctx, &site.Visit{Desk: d, Role: site.Viewer})
 	if err != nil {
 		return "", err
 	}

@@ -19,8 +19,8 @@ import (
 // taskPage is a task, on its own page or in the morning review.
 type taskPage struct {
 	desk.TaskView
-	Now  time.Time
-	Row  row
+	Now time.Time
+	Row row
 	// Reason says in plain words what it needs.
 	Reason string
 	Watch  *model.Watch
