@@ -2,19 +2,24 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"sezwho/internal/access"
 	"sezwho/internal/demo"
 	"sezwho/internal/desk"
+	"sezwho/internal/gate"
 	"sezwho/internal/proc"
 	"sezwho/internal/project"
 	"sezwho/internal/run"
 	"sezwho/internal/screen"
+	"sezwho/internal/site"
 	"sezwho/internal/watch"
 	"sezwho/internal/web"
 )
@@ -33,7 +38,7 @@ func (onlyWarnings) Step(string) {}
 func (onlyWarnings) Note(string) {}
 
 func (a *app) demoTeam() *cobra.Command {
-	var keep bool
+	var keep, onPage bool
 	c := &cobra.Command{
 		Use:   "team",
 		Short: "Watch three agents build two services, and sezwho keep the score; needs python3",
@@ -42,8 +47,12 @@ through a plan of 20 milestones, and make sincere mistakes. The clock is
 simulated; the services, checks and verdicts are real.
 
 Each round sets what is claimed, reviewed and verified beside the truth, which
-comes from what the builders have deployed. It exits 1 if verified ever differs.`,
+comes from what the builders have deployed. It exits 1 if verified ever differs.
+
+With --page it prints a link to its page, and plays once you have signed in. It then
+leaves three tasks for a morning review, and serves the page until you press Ctrl-C.`,
 		Example: `  sezwho demo team
+  sezwho demo team --page
   sezwho demo team --keep`,
 		Args: wants(0, 0, "no arguments"),
 		RunE: func(c *cobra.Command, _ []string) error {
@@ -62,24 +71,64 @@ comes from what the builders have deployed. It exits 1 if verified ever differs.
 			}
 			a.Now = team.Now
 			return a.opening(project.Options{Dir: team.Repo, Home: team.Home}, func(ctx context.Context, d *desk.Desk, _ []string) error {
-				return a.playTeam(ctx, d, team, story)
+				d.Voice = onlyWarnings{d.Voice}
+				if onPage {
+					return a.showTeam(ctx, d, team, story)
+				}
+				return a.playTeam(ctx, d, team, story, 0)
 			})(c, nil)
 		},
 	}
 	c.Flags().BoolVar(&keep, "keep", false, "keep the repository and the plan, to look around in")
+	c.Flags().BoolVar(&onPage, "page", false, "watch it in a browser, and review its work there")
 	return c
 }
 
-func (a *app) playTeam(ctx context.Context, d *desk.Desk, team *demo.Team, story teamStory) error {
+func (a *app) teamOptions(d *desk.Desk) run.Options {
+	return run.Options{Crew: &a.crew, Attempts: d.Config.Attempts, SleepUntil: a.SleepUntil, Serve: web.ServeSeat}
+}
+
+// showTeam prints its link even to a pipe, since that opens only the demo's own project.
+func (a *app) showTeam(ctx context.Context, d *desk.Desk, team *demo.Team, story teamStory) error {
+	server, err := web.Listen(ctx, web.Options{Listen: "0", Current: func() *desk.Desk { return d }, Health: func() error { return nil }})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	store := access.Of(d.Project)
+	link, err := store.Invite(ctx, linkName(d), site.Operator)
+	if err != nil {
+		return err
+	}
+	a.errs.Text(screen.Plain, "The demo starts when you have signed in:")
+	a.errs.Text(screen.Bold, "  "+access.LinkTo(server.Local, link))
+	for store.Stands(link.Credential) && ctx.Err() == nil {
+		time.Sleep(proc.PollEvery)
+	}
+	if err = a.playTeam(ctx, d, team, story, 2*time.Second); err == nil {
+		err = team.Night(ctx, d, a.teamOptions(d))
+	}
+	if _, stopped := errors.AsType[*gate.Stop](err); stopped {
+		a.errs.Text(screen.Bold, "STOP has ended the story. Its page stays up until you press Ctrl-C.")
+	} else if err != nil {
+		return err
+	} else {
+		a.errs.Text(screen.Bold, "Three more tasks wait for your review on the page. Press Ctrl-C to end the demo.")
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// playTeam rests between rounds, for an eye to follow them.
+func (a *app) playTeam(ctx context.Context, d *desk.Desk, team *demo.Team, story teamStory, rest time.Duration) error {
 	to := a.out
 	replace(a.json, &to, a.errs)
 	to.Text(screen.Bold, "A cinema in 20 milestones: rook builds the hall, wren builds the kiosk, and owl reviews.")
 	to.Text(screen.Dim, "The agents are scripted and the minutes simulated. Every verdict is real.")
-	d.Voice = onlyWarnings{d.Voice}
-	options := run.Options{Crew: &a.crew, Attempts: d.Config.Attempts, SleepUntil: a.SleepUntil, Serve: web.ServeSeat}
-	if err := team.Play(ctx, d, options, func(r demo.Round) {
+	if err := team.Play(ctx, d, a.teamOptions(d), func(r demo.Round) {
 		story.Rounds = append(story.Rounds, r)
 		teamRound(to, r)
+		a.SleepUntil(ctx, time.Now().Add(rest))
 	}); err != nil {
 		return err
 	}
@@ -99,6 +148,9 @@ func (a *app) playTeam(ctx context.Context, d *desk.Desk, team *demo.Team, story
 		statusPage{terminalPage{a.out}, report, a.out.Terminal, a.out.Width()}.write()
 		a.out.Line()
 		a.out.Text(style, moral)
+		if rest == 0 {
+			a.out.Text(screen.Dim, "To watch it in a browser: sezwho demo team --page")
+		}
 		if story.Kept != nil {
 			a.out.Text(screen.Plain, fmt.Sprintf("The plan is %s\nTo look around: export SEZWHO_HOME=%q; cd %q; sezwho status", team.Plan, team.Home, team.Repo))
 		}

@@ -53,9 +53,9 @@ func (s story) stood(key model.Key, minute int, want ...string) {
 
 func TestInTheTeamDemoVerifiedIsTheTruthWhileClaimedRunsAhead(t *testing.T) {
 	t.Parallel()
-	need(t, "python3")
+	need(t, "python3", "node", "chromium", "playwright-core")
 	r := emptyRepo(t)
-	s := decode[story](r.in(r.out, "TMPDIR="+r.out).sezwho("demo", "team", "--json", "--keep").exits(0).neverSays("WARNING"))
+	s := decode[story](pageWatchesDemo(r.in(r.out, "TMPDIR="+r.out)).exits(0).neverSays("WARNING"))
 	s.t = t
 	ahead := 0
 	for _, round := range s.Rounds {
@@ -104,9 +104,16 @@ func TestInTheTeamDemoVerifiedIsTheTruthWhileClaimedRunsAhead(t *testing.T) {
 	s.happened(demo.Read, "", []int{8, 11, 21}, `opens shows.json from rook: {"shows": [`, "K2 has changed", "H5 has changed")
 
 	kept := r.in(filepath.Join(s.Kept, "cinema"), "SEZWHO_HOME="+filepath.Join(s.Kept, "state"))
+	var reviewed []string
 	for _, task := range decode[[]desk.TaskView](kept.sezwho("list", "--all", "--json").exits(0)) {
-		equal(t, task.Title, task.State, model.Done)
+		if task.Plan != nil {
+			equal(t, task.Title, task.State, model.Done)
+		} else {
+			reviewed = append(reviewed, fmt.Sprint(task.State, " ", task.Queued, " ", len(task.Notes)))
+		}
 	}
+	sameList(t, "the morning review's states, queueing and notes", reviewed, "accepted false 0", "open false 1", "open false 1", "open false 0")
+	kept.sezwho("status").says("STOP", "Pressed on a phone")
 	read := kept.show("H3").task()
 	equal(t, "the reviewer's runs on H3", len(read.Runs), 2)
 	contains(t, read.Reviews[0].Note, "My journal says")
