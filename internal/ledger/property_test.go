@@ -98,9 +98,17 @@ func TestLiveStateEqualsARebuildUnderAnyClock(t *testing.T) {
 		state := func() string {
 			all, err := l.Tasks(ctx, ledger.Filter{All: true})
 			ready, readyErr := l.Tasks(ctx, ledger.Filter{Ready: true})
-			text, jsonErr := json.Marshal([][]*model.Task{all, ready})
-			if err := errors.Join(err, readyErr, jsonErr); err != nil {
+			sums, cells, cellsErr := l.Cells(ctx, -1)
+			history, historyErr := l.History(ctx, ledger.Moment{At: now})
+			text, jsonErr := json.Marshal([]any{all, ready, len(cells), history})
+			if err := errors.Join(err, readyErr, cellsErr, historyErr, jsonErr); err != nil {
 				t.Fatal(err)
+			}
+			count := func(holds func(*model.Task) bool) int {
+				return len(slices.DeleteFunc(slices.Clone(all), func(task *model.Task) bool { return !task.Current() || !holds(task) }))
+			}
+			if sums.Tasks != count((*model.Task).Exists) || sums.Claimed != count((*model.Task).WasClaimed) || sums.Verified != count((*model.Task).Proven) {
+				t.Fatalf("the board sums to %+v: %s", sums, text)
 			}
 			return string(text)
 		}
