@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"sezwho/internal/desk"
+	"sezwho/internal/judge"
 	"sezwho/internal/model"
 	"sezwho/internal/run"
 )
 
 // Night has a scripted agent do three tasks that sezwho cannot call done, so that the page has a morning review.
 func (t *Team) Night(ctx context.Context, d *desk.Desk, options run.Options) (err error) {
-	options.Attempts = 1
+	options.Attempts, options.Foresee = 1, func(*judge.Case) {}
 	for _, chore := range []struct{ text, check, agent string }{
 		{"Say in a README how to start the cinema", "",
 			`printf '# Cinema\n\nStart the hall with python3 hall.py, and then the kiosk with python3 kiosk.py.\n' > README.md

@@ -167,7 +167,7 @@ func TestThePagesFormsWorkWithoutScript(t *testing.T) {
 
 	contains(t, page.press(id, "hold"), "Put on hold: Find it")
 	page.press(id, "hold", "choice", "off")
-	r.sezwho("ask", "--task", id, "Which answer?").exits(0)
+	r.sezwho("ask", id, "Which answer?").exits(0)
 	contains(t, page.get("/"), "Which answer?")
 	page.press(id, "answer", "note", "The usual")
 	contains(t, r.show(id).stdout, "The usual")
@@ -198,7 +198,7 @@ func TestOnlyTheOperatorsPageHasPrivateText(t *testing.T) {
 	leak := "echo ghp_" + "$(printf 'aB3%.0s' 1 2 3 4 5 6 7 8 9 10 11 12)"
 	leaky := r.do(leak+" | tee leak", leak+"; false")
 	hidden := r.do("touch work", "sh secret.sh", "--hidden", r.outside("hidden", files{"secret.sh": "echo the-hidden-answer; exit 1"}))
-	r.talk("one").says("Please rename the parser. " + strings.Repeat("It matters a lot. ", 30) + "My landlord is Zebedee.")
+	r.talk("one").say("Please rename the parser. " + strings.Repeat("It matters a lot. ", 30) + "My landlord is Zebedee.")
 	ask, as := r.titled("rename the parser"), pageServe(r)
 	operator, viewer := as("operator"), as("viewer")
 	run := "/runs/" + string(leaky.lastRun().ID)

@@ -35,11 +35,12 @@ func isCheckLog(name string) bool {
 }
 
 // mayRead keeps from others what no redactor can clean: a person's own words, which an agent may repeat, and hidden tests.
+// A wake, whose task is empty, may have been told of an inbox's items.
 func (v *visit) mayRead(t *model.Task, file string) error {
 	switch name := filepath.Base(file); {
 	case v.Private:
 		return nil
-	case name == project.BriefFile, name == agentLog && (t.Source != nil || t.Item != nil):
+	case name == project.BriefFile, name == agentLog && (t.Source != nil || t.Item != nil || t.ID == ""):
 		return model.Forbidden("this may hold private text, so only the operator sees it, on the machine that captured it")
 	case t.Spec.TestsBy != "", name != agentLog && t.Spec.Hidden != "":
 		return model.Forbidden("this may show hidden tests, so only the operator sees it, on the machine that ran them")

@@ -117,7 +117,7 @@ func (o *overview) agents(ctx context.Context) error {
 	for _, t := range taken {
 		if !t.Lease.ByRun() {
 			o.Agents = append(o.Agents, agentLine{Name: clip(40, t.Owner), Doing: rowOf(o.d, t, o.Now).Title, Link: "/tasks/" + string(t.ID),
-				Badge: badge{active, "Took it " + ago(o.Now, t.MovedAt)}})
+				Badge: badge{active, "On it for " + span(o.Now.Sub(t.MovedAt))}})
 		}
 	}
 	// A long run may have started before the recent ones.

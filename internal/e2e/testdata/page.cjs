@@ -6,14 +6,16 @@ const axe = require("axe-core");
 
 const [link, executablePath] = process.argv.slice(2);
 const faults = [];
+let cutOff = false;
 
 async function open(browser, options) {
   const context = await browser.newContext(options);
   const page = await context.newPage();
   page.setDefaultTimeout(120_000);
-  page.on("console", (m) => m.type() === "error" && faults.push(`${page.url()}: ${m.text()}`));
-  page.on("pageerror", (e) => faults.push(`${page.url()}: ${e}`));
-  page.on("dialog", (d) => faults.push(`${page.url()}: a script ran: ${d.message()}`) && d.dismiss());
+  const fail = (text) => !cutOff && faults.push(`${page.url()}: ${text}`) && browser.close();
+  page.on("console", (m) => m.type() === "error" && fail(m.text()));
+  page.on("pageerror", fail);
+  page.on("dialog", (d) => fail(`a script ran: ${d.message()}`));
   return page;
 }
 
@@ -102,6 +104,7 @@ async function main(browser) {
   assert.deepEqual(faults, []);
 
   // With the server out of reach, the page must own up to its age.
+  cutOff = true;
   await phone.clock.install();
   await phone.route("**/live*", (route) => route.abort());
   await phone.reload();

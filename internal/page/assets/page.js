@@ -26,7 +26,8 @@ function showAge() {
   const silence = Date.now() - heard;
   const late = silence > patience;
   const state = late ? "Stale" : upkeep === "file" ? "Snapshot" : upkeep === "still" ? "Connected" : "Live";
-  age.textContent = `${state} · ${upkeep === "still" ? "drawn " + span(Date.now() - drawn) : span(silence)} ago`;
+  const old = upkeep === "still" ? Date.now() - drawn : silence;
+  age.textContent = `${state} · ${upkeep === "still" ? "drawn" : "updated"} ${old < 7000 ? "just now" : span(old) + " ago"}`;
   document.body.classList.toggle("stale", late);
   if (stale.hidden === late) {
     stale.hidden = !late;
