@@ -16,13 +16,13 @@ import (
 	"sezwho/internal/desk"
 	"sezwho/internal/ledger"
 	"sezwho/internal/model"
-	"sezwho/internal/page"
+	pages "sezwho/internal/page"
 	"sezwho/internal/project"
-	"sezwho/internal/site"
+	visits "sezwho/internal/site"
 )
 
 // pageCrowd gives a project tasks that are in turn open and due, taken, asked about, claimed and accepted, with five owners.
-func pageCrowd(b *testing.B, tasks int) *site.Visit {
+func pageCrowd(b *testing.B, tasks int) *visits.Visit {
 	r, ctx := newRepo(b, shellProject), b.Context()
 	p, err := project.Open(ctx, project.Options{Dir: r.dir, Home: r.state, Now: time.Now, Voice: pageVoice{b}})
 	if err != nil {
@@ -45,7 +45,7 @@ func pageCrowd(b *testing.B, tasks int) *site.Visit {
 	if err != nil {
 		b.Fatal(err)
 	}
-	return &site.Visit{Desk: d, Role: site.Operator, Private: true}
+	return &visits.Visit{Desk: d, Role: visits.Operator, Private: true}
 }
 
 type pageVoice struct{ testing.TB }
@@ -56,10 +56,10 @@ func (pageVoice) Note(string)        {}
 func (v pageVoice) Warn(text string) { v.Error(text) }
 
 // pageDraw calls a route as the server does, and returns the size of its answer.
-func pageDraw(b *testing.B, v *site.Visit, pattern, id string) int {
-	routes, w, r := page.Routes(), httptest.NewRecorder(), httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/", nil)
+func pageDraw(b *testing.B, v *visits.Visit, pattern, id string) int {
+	routes, w, r := pages.Routes(), httptest.NewRecorder(), httptest.NewRequestWithContext(b.Context(), http.MethodGet, "/", nil)
 	r.SetPathValue("id", id)
-	if err := routes[slices.IndexFunc(routes, func(route site.Route) bool { return route.Pattern == pattern })].Handle(w, r, v); err != nil {
+	if err := routes[slices.IndexFunc(routes, func(route visits.Route) bool { return route.Pattern == pattern })].Handle(w, r, v); err != nil {
 		b.Fatal(err)
 	}
 	return w.Body.Len()
