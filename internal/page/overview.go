@@ -196,6 +196,10 @@ func (o *overview) deadlines(ctx context.Context) error {
 		e := errand{idle, title, "Due " + ago(o.Now, due) + " · " + due.In(o.Now.Location()).Format("Mon 2 Jan 15:04"), link}
 		if due.Before(o.Now) {
 			e.Tone, e.Note = bad, "Overdue by "+span(o.Now.Sub(due))
+			// Only serve and tick raise its alarm.
+			if !slices.ContainsFunc(o.Errands, func(other errand) bool { return other.Link == link }) {
+				o.Errands = append(o.Errands, e)
+			}
 		}
 		o.Deadlines = append(o.Deadlines, e)
 	}

@@ -82,7 +82,11 @@ func (o *overview) spending(ctx context.Context) error {
 	c.Today = c.Days[week-1].outlay
 	for _, m := range model.Measures() {
 		if bound := o.d.Config.Budget.Day.Of(m); bound > 0 {
-			c.Budget = append(c.Budget, meterOf("Today's budget", m, c.Today.Of(m), bound))
+			used := meterOf("Today's budget", m, c.Today.Of(m), bound)
+			if m != model.InTime && c.Today.Unpriced > 0 {
+				used.Text = strings.Replace(used.Text, ": ", ": at least ", 1)
+			}
+			c.Budget = append(c.Budget, used)
 		}
 	}
 	o.Cost = c

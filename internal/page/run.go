@@ -60,6 +60,15 @@ type runPage struct {
 // output is one of a run's files, other than its agent's log.
 type output struct{ Name, Tail, Link string }
 
+// outputName reads check-003-protected-put-back.log as a person would say it.
+func outputName(file string) string {
+	name := strings.TrimSuffix(file, filepath.Ext(file))
+	if parts := strings.SplitN(name, "-", 3); len(parts) == 3 && parts[0] == "check" {
+		name = "check " + strings.TrimLeft(parts[1], "0") + ": " + parts[2]
+	}
+	return capital(strings.ReplaceAll(name, "-", " "))
+}
+
 func (v *visit) run() error {
 	return show(v, "runs", fetched, "run", func(ctx context.Context) (string, *runPage, error) {
 		d := v.Desk
@@ -76,7 +85,7 @@ func (v *visit) run() error {
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
 			if name := entry.Name(); (isCheckLog(name) || name == project.BriefFile) && v.mayRead(task, name) == nil {
-				p.Outputs = append(p.Outputs, output{name, v.discreet(tailOf(filepath.Join(folder, name))), link(logs + name)})
+				p.Outputs = append(p.Outputs, output{outputName(name), v.discreet(tailOf(filepath.Join(folder, name))), link(logs + name)})
 			}
 		}
 		var logErr error

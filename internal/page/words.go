@@ -115,6 +115,8 @@ func standing(t *model.Task, now time.Time) badge {
 	switch {
 	case t.State == model.Done && t.Failing():
 		return badge{bad, "Done, now failing"}
+	case t.State == model.Done && !t.Proven():
+		return badge{warn, "Done, now in doubt"}
 	case t.State == model.Done:
 		return badge{good, "Done"}
 	case t.State == model.Accepted:

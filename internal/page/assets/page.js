@@ -84,20 +84,22 @@ function apply(fresh) {
 /** @returns {string | undefined} */
 const position = () => document.getElementById("pending")?.dataset.position;
 let shown = position();
+let fetched = drawn;
 let fetching = false;
 
 /** @param {MessageEvent<string>} event @returns {Promise<void>} */
 async function hear(event) {
   [...parse(event.data).children].forEach(apply);
   const now = position();
-  if (upkeep === "fetch" && now !== shown) {
+  // Ages and budgets move with no write.
+  if (upkeep === "fetch" && (now !== shown || Date.now() - fetched > 30_000)) {
     if (fetching) return;
     fetching = true;
     const reply = await fetch(location.href).then((r) => (r.ok ? r.text() : null)).catch(() => null);
     fetching = false;
     if (reply === null) return;
     apply(parse(reply).getElementById("content"));
-    shown = now;
+    [shown, fetched] = [now, Date.now()];
   }
   heard = Date.now();
   showAge();
