@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,6 +27,8 @@ func wakeRepo(t *testing.T, profile, schedule, top string) *repo {
 }
 
 func (r *repo) wakeAgent(script string) *repo {
+	// A new file, since bash may still be reading the last.
+	_ = os.Remove(filepath.Join(r.out, "agent.sh"))
 	writeFiles(r.t, r.out, files{"agent.sh": `cat > "$OUT/brief"` + "\n" + script})
 	return r
 }
@@ -113,7 +117,7 @@ func TestWakesNeverOverlapAndCanBeStoppedOrLost(t *testing.T) {
 		return p, string(runs[len(runs)-1].ID)
 	}
 	p, id := live("one")
-	r.sezwho("wake", "w").exits(1).says("never overlap")
+	r.wakeAgent("").sezwho("wake", "w").exits(1).says("never overlap")
 	r.sezwho("status").says("keeper on w (wake)")
 	r.sezwho("stop", "--runs", id).exits(0).says("Stopped a wake")
 	equal(t, "outcome", decode[desk.RunView](p.wait().exits(4)).Outcome, model.Stopped)
