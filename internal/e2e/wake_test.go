@@ -238,6 +238,13 @@ func TestWakeCannotChangeItsSettingsUnnoticed(t *testing.T) {
 	r.wakeWith(tamper+put(".git/hooks/pre-commit", "x")+"echo kept > memory.md", 0)
 	equal(t, "codes in the sandbox", r.sign("codes"), "1 1 1 0 0")
 	equal(t, "the checkout", r.sh("git log --format=%s; git status --short; test ! -e .git/hooks/pre-commit"), "Start\n?? memory.md")
+
+	r.outside("private", files{"diary": "Dear diary"})
+	r.sh("mkdir .claude; ln -s ../../private/diary .claude/settings.json")
+	r.wakeWith(wakeTry("cat .claude/settings.json"), 0)
+	equal(t, "reading through a governing link", r.sign("codes"), "1")
+	r.sh("ln -sf ../private/diary prompt.md")
+	contains(t, *r.wakeWith("", 1).Detail, "is a link")
 }
 
 func TestWakeGrantsPassBothGates(t *testing.T) {
@@ -257,7 +264,7 @@ func TestWakeGrantsPassBothGates(t *testing.T) {
 
 	before := r.remoteState()
 	r.wakeWith(`rm "$OUT/posted"; `+wakeTry("cp memory.md site/; sezwho publish", "sezwho gate post $(cat memory.md)", "sezwho gate --input memory.md post",
-		"cp memory.md outbox/b; sezwho gate post", "ln -sf ../../private/diary outbox/b; sezwho gate post", "rm -r site; ln -s ../private site; sezwho publish"), 0)
+		"cp memory.md outbox/b; sezwho gate post", "ln -sf ../.gitignore outbox/b; sezwho gate post", "rm -r site; ln -s ../private site; sezwho publish"), 0)
 	equal(t, "codes", r.sign("codes"), "3 3 3 3 1 1")
 	equal(t, "posted", r.sign("posted"), "")
 	equal(t, "the remote", r.remoteState(), before)

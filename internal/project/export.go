@@ -14,7 +14,7 @@ import (
 )
 
 // Export copies a file or folder of the workspace out of the agent's reach, so that what is
-// scanned is what is sent. It follows no link out of the workspace, and leaves .git out.
+// scanned is what is sent. It refuses links, which could lead to what the sandbox hides, and leaves .git out.
 func (c *Copy) Export(path string) (copied string, remove func(), err error) {
 	root, err := os.OpenRoot(c.Dir)
 	if err != nil {
@@ -30,6 +30,8 @@ func (c *Copy) Export(path string) (copied string, remove func(), err error) {
 		switch {
 		case err != nil:
 			return err
+		case name == path && c.linked(name), entry.Type()&fs.ModeSymlink != 0:
+			return fmt.Errorf("%s is a link", name)
 		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
 		case entry.Name() == ".git":
@@ -44,6 +46,13 @@ func (c *Copy) Export(path string) (copied string, remove func(), err error) {
 		return "", nil, model.Refusal(fmt.Sprintf("nothing was sent, since %s could not be copied from the workspace: %v", path, err))
 	}
 	return filepath.Join(dir, path), remove, nil
+}
+
+// linked reports whether any part of a path in the workspace is a link.
+func (c *Copy) linked(path string) bool {
+	top, _ := filepath.EvalSymlinks(c.Dir)
+	target, _ := filepath.EvalSymlinks(filepath.Join(top, path))
+	return target != filepath.Join(top, path)
 }
 
 func exportFile(root *os.Root, name, to string) error {

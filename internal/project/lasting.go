@@ -53,6 +53,19 @@ func (p *Project) LastingDir(workspace string) (dir string, err error) {
 	return dir, nil
 }
 
+// ReadPrompt reads a file that the settings name. In a workspace it follows no link, which an agent may have pointed at what the sandbox hides.
+func (p *Project) ReadPrompt(name string) ([]byte, error) {
+	path := p.Path(name)
+	for _, profile := range p.Config.Agents {
+		dir := p.Path(profile.Workspace)
+		inside, _ := filepath.Rel(dir, path)
+		if _, err := os.Stat(path); err == nil && profile.Workspace != "" && Within(dir, path) && p.Lasting("", dir).linked(inside) {
+			return nil, fmt.Errorf("%s is a link in an agent's workspace: name the file itself", name)
+		}
+	}
+	return os.ReadFile(path)
+}
+
 func lastingKey(dir string) string { return string(model.HashOf([]byte(dir))[:16]) }
 
 // LockLasting gives a lasting workspace to one run, of all projects, or returns proc.ErrLocked.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -198,7 +197,7 @@ func (w *waker) prompt() (string, error) {
 	if w.errand.PromptFile == "" {
 		return strings.TrimSpace(w.errand.Prompt), nil
 	}
-	content, err := os.ReadFile(w.Path(w.errand.PromptFile))
+	content, err := w.ReadPrompt(w.errand.PromptFile)
 	text := strings.TrimSpace(strings.NewReplacer("\ufeff", "", "\r\n", "\n").Replace(string(content)))
 	if err != nil || text == "" {
 		return "", model.Misuse(fmt.Sprintf("the prompt_file of the schedule %s cannot be used: %v", w.wake.Schedule, cmp.Or(err, errors.New(w.errand.PromptFile+" is empty"))))

@@ -133,7 +133,10 @@ func (b *Box) view(hidden []string) view {
 	v.set(b.Dir, writable)
 	v.set(b.Scratch, writable)
 	for _, path := range b.Fixed {
-		v.set(path, readable)
+		// An earlier run may have left a link there, which must not open what it points to.
+		if r, ok := resolve(path); ok && within(b.Dir, r.real) && v.at(r.real).access == writable {
+			v.add(r, readable)
+		}
 	}
 	if git := filepath.Join(b.Dir, ".git"); b.Git != "" && b.backend.remaps() {
 		maps.DeleteFunc(v, func(path string, _ mount) bool { return within(git, path) })
