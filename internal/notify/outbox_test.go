@@ -2,7 +2,9 @@ package notify
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -107,11 +109,11 @@ func (r *rig) write(id string, bodies ...model.Body) {
 }
 
 // many raises n alarms, and clears them if told to.
-func (r *rig) many(n int, clear bool) {
+func (r *rig) many(n int, ended bool) {
 	r.must(r.ledger.Update(r.Context(), func(tx *ledger.Tx) error {
 		for i := range n {
 			subject, self := model.AlarmID(fmt.Sprintf("n%06d", i)).Subject(), model.Actor{Role: model.Sezwho}
-			if r.must(tx.Append(r.Context(), self, subject, model.Raised{Text: fmt.Sprintf("<%d> %s", i, strings.Repeat("x", 300))})); clear {
+			if r.must(tx.Append(r.Context(), self, subject, model.Raised{Text: fmt.Sprintf("<%d> %s", i, strings.Repeat("x", 300))})); ended {
 				r.must(tx.Append(r.Context(), self, subject, ends))
 			}
 		}
@@ -353,7 +355,13 @@ func TestTheDigestComesOnceADay(t *testing.T) {
 // BenchmarkIdleRound reports the cost of a round after many cleared alarms, as a ratio to that after none.
 func BenchmarkIdleRound(b *testing.B) {
 	rigs := []*rig{newRig(b), newRig(b)}
-	rigs[1].many(100_000, true)
+	db, err := sql.Open("sqlite", filepath.Join(rigs[1].dir, "ledger", "ledger.db"))
+	rigs[1].must(err)
+	// Appending this many would take minutes, and a round must not read them anyway.
+	_, err = db.ExecContext(b.Context(), `WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)
+		INSERT INTO events SELECT i, 'other', i, i, 'alarm/' || i, '{}' FROM n;
+		INSERT INTO alarms SELECT id, 0, '{}' FROM events`)
+	rigs[1].must(errors.Join(err, db.Close()))
 	for _, r := range rigs {
 		r.write("disk", full)
 		r.use("a")
