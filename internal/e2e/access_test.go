@@ -115,7 +115,6 @@ func TestNoRouteMakesATaskDone(t *testing.T) {
 func TestAnAgentsTokenSeesNothingThatItIsJudgedBy(t *testing.T) {
 	t.Parallel()
 	live := newSite(t)
-	live.answers.Store("/A", `{"ok": "OBSERVED"}`)
 	r := newRepo(t, shellProject)
 	plan := live.plan("owner: the-agent", "A") + "phases:\n  - {name: later, release: 5h, tasks: [{key: B, text: UNRELEASED, checks: ['true']}]}\n"
 	r.sezwho("apply", filepath.Join(r.outside("plans", files{"plan.yaml": plan}), "plan.yaml")).exits(0)
@@ -123,13 +122,13 @@ func TestAnAgentsTokenSeesNothingThatItIsJudgedBy(t *testing.T) {
 	id := r.add("Hidden", "--check", "./unseen.sh", "--hidden", r.outside("VAULT", files{"unseen.sh": "#!/bin/bash\necho WHISPERED; exit 1\n"}))
 	s := r.apiServe()
 	agent, operator := s.as("agent"), s.as("operator")
-	secrets := []string{"OBSERVED", "UNRELEASED", "VAULT", "WHISPERED"}
+	observed := regexp.MustCompile(`"finding":\{"verdict":"fail","why":"([^"\\]{10,})`).FindStringSubmatch(operator.get("status").says(`"finding":{`).stdout)[1]
+	secrets := []string{observed, "UNRELEASED", "VAULT", "WHISPERED"}
 
 	agent.post("tasks/"+id+"/take", "").exits(200).neverSays(secrets...)
 	r.sh(shellFix + "git commit -qam Work")
 	agent.post("tasks/"+id+"/claim", "").exits(200).says(`"refused":true`).neverSays(secrets...)
 	operator.get("tasks/" + id).says("VAULT")
-	operator.get("status").says("OBSERVED")
 	for _, route := range web.Routes() {
 		for _, name := range []string{id, "A", "B"} {
 			if method, path := accessPath(route.Pattern, name); method == http.MethodGet {

@@ -47,7 +47,7 @@ func TestTheAPIHasTheCommandLinesJSON(t *testing.T) {
 	same(reply.result)
 	r.sezwho("edit", typed, "Anew", "--clear", "allow,due,reviewer", "--check", "true", "--remove-label", "x", "-p", "3").exits(0)
 	same(operator.send(http.MethodPatch, "tasks/"+id[:5], `{"text": "Anew", "allow": [], "due": "", "reviewer": "", "checks": ["true"], "remove_labels": ["x"], "priority": 3}`).result)
-	same(operator.send(http.MethodPatch, "tasks/"+id, `{"allow": [], "evidence": [], "format": []}`).result)
+	same(operator.send(http.MethodPatch, "tasks/"+id, `{"allow": [], "evidence": []}`).result)
 
 	for body, fault := range map[string]string{`{"text": "a", "check": "true"}`: "checks", `{"text": 1}`: "text cannot be a JSON number", `[]`: "one JSON object", ``: "empty",
 		`{"text": "a"} {}`: "more follows", `{"text": "a", "priority": 9}`: "priority", `{"text": "a", "agent": "nobody"}`: "nobody", `{"text": "a", "due": "soon"}`: "8h",
