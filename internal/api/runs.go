@@ -93,10 +93,11 @@ func log(w http.ResponseWriter, r *http.Request, c call, q logQuery) error {
 		return err
 	case q.Follow && part != "agent":
 		return model.Misuse("only the agent's log can be followed")
-	case part == "brief" && !c.Private:
-		return model.Forbidden("a brief can hold private text, so only the operator can read it, on the machine that serves it")
 	}
 	id, logs, err := c.Desk.FindLogs(r.Context(), c.id, part == "checks")
+	if err == nil && !c.Private {
+		err = c.mayRead(r.Context(), id, part)
+	}
 	if err != nil {
 		return err
 	}
@@ -117,6 +118,32 @@ func log(w http.ResponseWriter, r *http.Request, c call, q logQuery) error {
 		return err
 	}
 	return end()
+}
+
+// mayRead refuses what no redactor can clean: a person's own words, which an agent may repeat, and hidden tests.
+// id is empty for the checks of a task that was claimed by hand.
+func (c call) mayRead(ctx context.Context, id model.RunID, part string) (err error) {
+	name, task := c.task(), &model.Task{}
+	if id != "" {
+		found, err := c.Desk.Ledger.Run(ctx, id)
+		if err != nil {
+			return err
+		}
+		name = found.Task
+	}
+	// A wake has no task, and may have been told of an inbox's items.
+	if name != "" {
+		task, err = c.Desk.Ledger.Task(ctx, name)
+	}
+	switch {
+	case err != nil:
+		return err
+	case part == "brief", part == "agent" && (name == "" || task.Source != nil || task.Item != nil):
+		return model.Forbidden("this may hold private text, so only the operator sees it, on the machine that captured it")
+	case task.Spec.TestsBy != "", part == "checks" && task.Spec.Hidden != "":
+		return model.Forbidden("this may show hidden tests, so only the operator sees it, on the machine that ran them")
+	}
+	return nil
 }
 
 // flushing sends each piece at once.

@@ -129,10 +129,14 @@ func TestAnAgentsTokenSeesNothingThatItIsJudgedBy(t *testing.T) {
 	r.sh(shellFix + "git commit -qam Work")
 	agent.post("tasks/"+id+"/claim", "").exits(200).says(`"refused":true`).neverSays(secrets...)
 	operator.get("tasks/" + id).says("VAULT")
+	reviewer := s.as("reviewer")
 	for _, route := range web.Routes() {
 		for _, name := range []string{id, "A", "B"} {
 			if method, path := accessPath(route.Pattern, name); method == http.MethodGet {
 				agent.get(path).neverSays(secrets...)
+				if strings.HasPrefix(path, "/api/") {
+					reviewer.get(path).neverSays(secrets...)
+				}
 			}
 		}
 	}
@@ -147,8 +151,11 @@ func TestPrivateTextIsTheOperatorsOnThisMachine(t *testing.T) {
 	r.talk("s").say("Please fix the export button, " + strings.Repeat("which crashes on empty lists and ", 20) + "upsets CONFIDANT")
 	ask, secret := r.titled("export"), "ghp_"+strings.Repeat("a1B2", 9)
 	run := string(r.in(".", "HALF="+secret[4:]).do(`echo "ghp_$HALF" | tee leak.txt`, "true").lastRun().ID)
+	r.sezwho("queue", ask).exits(0)
+	r.sezwho("run", ask, "--attempts", "1", "--agent-cmd", "cat; seq 2000")
 	s := r.apiServe("--url", "https://sezwho.example.com")
 	operator := s.as("operator")
+	operator.get("runs/" + ask + "/log").says("CONFIDANT")
 	operator.get("tasks/" + ask).says("CONFIDANT")
 	operator.get("runs/" + run + "/log").says(secret)
 	operator.get("runs/" + run + "/diff").says(secret)
