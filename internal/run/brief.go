@@ -96,7 +96,7 @@ func (b *briefing) compose() string {
 		parts = []func(){b.claim, b.messages, b.journal, b.limits, b.verdicts}
 	case model.WritingTests:
 		parts = []func(){b.tests, b.fault, b.journal, b.limits}
-	case model.Working:
+	case model.Working, model.Waking:
 	}
 	for _, part := range parts {
 		part()
@@ -132,7 +132,9 @@ func (b *briefing) fault() {
 	b.section("Where you start")
 	if b.Means.workspace != "" {
 		b.line("The earlier work on this task is still in your directory.")
-	} else if b.Start.of == b.Task.ID {
+		return
+	}
+	if b.Start.of == b.Task.ID {
 		b.line("The earlier work on this task is in your directory, uncommitted. `git status` and `git diff` show it.")
 	} else {
 		b.line("The work that you left on your last task is in your directory, uncommitted. `git status` and `git diff` show it. What you keep of it is judged with this task.")

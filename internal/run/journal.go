@@ -25,7 +25,7 @@ func (b *briefing) journal() {
 			b.workDone(r)
 		case model.Reviewing:
 			b.reviewGiven(r)
-		case model.WritingTests:
+		case model.WritingTests, model.Waking:
 		}
 		if r.Verdict != "" {
 			b.line(fmt.Sprintf("- Verdict: %s. %s", r.Verdict, r.Why))
