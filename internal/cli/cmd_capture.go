@@ -11,6 +11,7 @@ import (
 	"sezwho/internal/desk"
 	"sezwho/internal/model"
 	"sezwho/internal/screen"
+	"sezwho/internal/serve"
 )
 
 func (a *app) recorder(d *desk.Desk) *capture.Recorder { return capture.New(d, a.Env) }
@@ -20,6 +21,9 @@ func (a *app) watching(act action) action {
 	return func(ctx context.Context, d *desk.Desk, args []string) (err error) {
 		if err := a.recorder(d).Watch(ctx); err != nil {
 			a.voice.Warn(fmt.Sprintf("the agents' transcripts could not be checked for missed messages: %v", err))
+		}
+		if err := serve.Refresh(ctx, d); err != nil {
+			return err
 		}
 		if a.standing, err = d.Ledger.Alarms(ctx); err != nil {
 			return err
@@ -114,9 +118,10 @@ func (a *app) showMessage(ctx context.Context, d *desk.Desk, m *model.Message) e
 func (a *app) queue() *cobra.Command {
 	return &cobra.Command{
 		Use:   "queue ID...",
-		Short: "Let a captured ask be run unattended",
-		Long: `Let a captured ask or promise be run unattended, on the branch that is current.
-Until then it is never in sezwho ready. It starts nothing: sezwho run does.`,
+		Short: "Let serve and tick run a task unattended",
+		Long: `Let serve and tick start an agent on a task. A captured ask or promise is never in
+sezwho ready until it is queued, and is then for the branch that is current.
+This starts nothing itself. sezwho hold keeps a queued task back.`,
 		Example: `  sezwho edit k3f9qab --check "go test ./..." && sezwho queue k3f9qab`,
 		Args:    someIDs(),
 		RunE: a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
@@ -128,7 +133,9 @@ Until then it is never in sezwho ready. It starts nothing: sezwho run does.`,
 					queued = append(queued, task.ID)
 				}
 			}
-			return a.confirmAll(ctx, d, queued, func(t desk.TaskView) string { return fmt.Sprintf("Queued %s. To start it: sezwho run %[1]s", t.ID) })
+			return a.confirmAll(ctx, d, queued, func(t desk.TaskView) string {
+				return fmt.Sprintf("Queued %s. serve or tick will start it, or: sezwho run %[1]s", t.ID)
+			})
 		}),
 	}
 }

@@ -121,9 +121,9 @@ after a bad edit.`,
 					a.logLine(actStyle(action.Act), actLine(action))
 				}
 			case news.Raised != nil:
-				a.logLine(screen.Red, fmt.Sprintf("%s %s: %s", cmp.Or(news.Raised.Level, "alarm"), news.Raised.ID, news.Raised.Text))
+				a.logLine(screen.Red, fmt.Sprintf("%s %s: %s", news.Raised.Level.Label(), news.Raised.ID, news.Raised.WithTask()))
 			case news.Cleared != nil:
-				a.logLine(screen.Green, "cleared "+string(news.Cleared.ID))
+				a.logLine(screen.Green, "Cleared "+string(news.Cleared.ID))
 			}
 		}, func(ctx context.Context, k *serve.Keeper) error {
 			shut := func() {}

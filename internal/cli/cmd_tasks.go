@@ -20,17 +20,20 @@ func (a *app) add() *cobra.Command {
   git log -1 --format=%B | sezwho add -`,
 	}
 	flags := newTaskFlags(c).assignable()
+	queued := c.Flags().Bool("queue", false, "let serve and tick start an agent on it")
 	var kind model.TaskKind
 	kindFlag(c, &kind, "the `KIND`: task, or rule for something that must always hold; also ask, promise or decision")
 	c.RunE = a.atDesk(func(ctx context.Context, d *desk.Desk, args []string) error {
 		draft, err := a.draft(ctx, d, flags, args)
-		if draft.Kind = kind; err != nil {
+		if draft.Kind, draft.Queued = kind, *queued; err != nil {
 			return err
 		}
 		task, err := d.Add(ctx, draft)
 		switch {
 		case kind == model.Rule:
 			return a.confirm(ctx, d, task, err, "Added the rule %s. To join it to what enforces it: sezwho coverage link %[1]s")
+		case *queued:
+			return a.confirm(ctx, d, task, err, "Added and queued %s. serve or tick will start it.")
 		case err == nil && !task.Runnable():
 			return a.confirm(ctx, d, task, err, "Added %s. To let it run unattended: sezwho queue %[1]s")
 		}

@@ -50,6 +50,9 @@ func (d *Desk) Propose(ctx context.Context, draft Draft) (*model.Task, error) {
 	if err := cmp.Or(err, checkPriority(draft.Priority)); err != nil {
 		return nil, err
 	}
+	if draft.Queued && draft.Kind == model.Rule {
+		return nil, model.Misuse("a rule stands and is never done, so it cannot be queued: add a task that enforces it")
+	}
 	task := &model.Task{Kind: cmp.Or(draft.Kind, model.PlainTask), Title: cmp.Or(titleOf(draft.Title), titleOf(spec.Text)), Spec: spec,
 		Priority: draft.Priority, Labels: draft.Labels, Due: draft.Due, Agent: draft.Agent, Terms: draft.Terms, Queued: draft.Queued}
 	if task.After, err = resolve(ctx, d.Ledger.View, draft.After); err != nil {

@@ -8,10 +8,13 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"sezwho/internal/desk"
 	"sezwho/internal/model"
+	"sezwho/internal/notify"
 	"sezwho/internal/proc"
 )
 
@@ -22,7 +25,9 @@ func (k *Keeper) ping(ctx context.Context, d *desk.Desk, fault error) error {
 	if h.URL == "" {
 		return d.SetAlarms(ctx, map[model.AlarmID]string{heartbeatAlarm: ""})
 	}
-	if cmp.Or(fault, k.Health(), k.lanes.results()[outboxLane]) != nil || !k.heartbeat.due(d.Now(), time.Duration(h.Every)) {
+	standing, err := d.Ledger.Alarms(ctx)
+	unheard := slices.DeleteFunc(standing, func(a *model.Alarm) bool { return !strings.HasPrefix(string(a.ID), notify.AlarmPrefix) })
+	if cmp.Or(fault, err, k.Health(), k.lanes.results()[outboxLane]) != nil || len(unheard) >= max(1, len(d.Config.Alarms.Channels)) || !k.heartbeat.due(d.Now(), time.Duration(h.Every)) {
 		return nil
 	}
 	address := os.Expand(h.URL, func(name string) string { return proc.Getenv(k.Env, name) })

@@ -205,7 +205,9 @@ func (k *Keeper) shout(ctx context.Context, d *desk.Desk, fault error) {
 	if k.shouted.due(d.Now(), time.Hour) {
 		text := fmt.Sprintf("sezwho cannot record alarms, so nothing is being watched: %v. Run: sezwho doctor", fault)
 		d.Voice.Warn(text)
-		_ = ctx
+		if err := d.SendDirect(ctx, text); err != nil {
+			d.Voice.Warn(err.Error())
+		}
 	}
 }
 
