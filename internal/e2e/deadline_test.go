@@ -37,7 +37,7 @@ func TestAPromiseKeepsTheSameClock(t *testing.T) {
 	d := newRepo(t, shellProject).dial(time.Now().UTC().Format(time.RFC3339))
 	s := d.talk("one")
 	s.say("Thanks")
-	s.reply("I'll update the changelog in 2 hours.")
+	s.reply("I'll follow up on the changelog in 2 hours.")
 	id := d.titled("changelog")
 	d.pass(61 * time.Minute).sezwho("tick").exits(0).says("Warning: Task " + id)
 	d.pass(time.Hour).sezwho("tick").exits(1).says("Alarm: Task " + id)

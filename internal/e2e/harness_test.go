@@ -58,7 +58,7 @@ func raceEnabled() bool {
 }
 
 func build(to string, race bool) error {
-	cmd := exec.Command("go", "build", "-tags", "fakeclock", fmt.Sprintf("-race=%t", race), "-o", to, "sezwho/cmd/sezwho") //nolint:noctx // No test has begun.
+	cmd := exec.Command("go", "build", "-tags", "fakeclock", "-ldflags=-s -w", fmt.Sprintf("-race=%t", race), "-o", to, "sezwho/cmd/sezwho") //nolint:noctx // No test has begun.
 	if cmd.Stderr = os.Stderr; !race {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}

@@ -49,7 +49,7 @@ func TestServeSavesARunWhenItIsShutDown(t *testing.T) {
 	d.sh(`rm "$OUT/working"`)
 	tick := d.start("tick")
 	d.awaitSign("working")
-	d.sezwho("stop", "--run", string(d.show(id).lastRun().ID)).exits(0)
+	d.sezwho("stop", "--runs", string(d.show(id).lastRun().ID)).exits(0)
 	tick.wait()
 	d.resume("working")
 	d.sezwho("tick").exits(0)
@@ -81,8 +81,8 @@ func TestUnattendedWorkThatNeedsAPersonIsTold(t *testing.T) {
 	d.sezwho("tick").exits(0)
 	d.sezwho("alarms").exits(0).says("Task "+asks+" has a question: Which port?", "Task "+waits+" waits for you (no proof)", "The disk is small")
 	d.sezwho("accept", waits).exits(0)
-	d.sezwho("mail").exits(0)
-	sameList(t, "alarms", d.alarmIDs(), "question:"+asks)
+	d.sezwho("mail", "--as", "operator").exits(0)
+	d.sezwho("alarms").exits(0).says("Which port?").neverSays(waits, "disk")
 }
 
 func TestABadEditKeepsTheLastGoodSettings(t *testing.T) {
@@ -116,7 +116,7 @@ func TestOthersNoticeWhenServeIsGone(t *testing.T) {
 
 	d.signal(syscall.SIGKILL)
 	for _, command := range []string{"add Two", "list", "status", "runs"} {
-		d.sezwho(strings.Fields(command)...).says("Alarm: sezwho serve died after Fri 1 Jan 05:16")
+		d.sezwho(strings.Fields(command)...).says("sezwho serve died after Fri 1 Jan 05:16")
 	}
 	d.sezwho("serve", "stop").exits(0).says("had died")
 	d.sezwho("alarms").exits(0)

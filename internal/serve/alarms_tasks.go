@@ -99,7 +99,7 @@ func watchTasks(ctx context.Context, d *desk.Desk, conditions desk.Conditions) e
 	}
 	for _, m := range mail {
 		conditions[mailAlarm+model.AlarmID(m.ID)] = model.Raised{Level: model.Notice, Task: m.Task,
-			Text: fmt.Sprintf("%s writes: %s\nTo read it all: sezwho mail", desk.ViewMail(m).From, redact.Excerpt(m.Text))}
+			Text: fmt.Sprintf("%s writes: %s\nTo read it all: sezwho mail --as operator", desk.ViewMail(m).From, redact.Excerpt(m.Text))}
 	}
 	for _, t := range tasks {
 		switch id := model.AlarmID(t.ID); {
