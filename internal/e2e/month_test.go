@@ -127,7 +127,7 @@ func TestAMonthOfFaults(t *testing.T) {
 		for alarm, words := range fault.alarms {
 			told := 0
 			for line := range strings.Lines(sent) {
-				if strings.Contains(line, words) && !strings.Contains(line, "Cleared") {
+				if strings.Contains(line, words) && !strings.HasPrefix(line, "Cleared: ") {
 					told++
 				}
 			}

@@ -84,7 +84,22 @@ func Review(ctx context.Context, d *desk.Desk) error {
 	if err := cmp.Or(watchWakes(ctx, d, conditions), watchDeadlines(ctx, d, conditions), watchTasks(ctx, d, conditions)); err != nil {
 		return err
 	}
-	return d.SetConditions(ctx, conditions, reviewed()...)
+	return cmp.Or(keepWords(ctx, d, conditions, wakeAlarm, limitAlarm), d.SetConditions(ctx, conditions, reviewed()...))
+}
+
+// keepWords leaves standing alarms of these kinds as they are. New words are sent, and the same fault in one more run is no news.
+func keepWords(ctx context.Context, d *desk.Desk, conditions desk.Conditions, prefixes ...string) error {
+	standing, err := d.Ledger.Alarms(ctx)
+	for _, alarm := range standing {
+		if conditions[alarm.ID].Text != "" && isOf(alarm, prefixes) {
+			conditions[alarm.ID] = alarm.Raised
+		}
+	}
+	return err
+}
+
+func isOf(alarm *model.Alarm, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(string(alarm.ID), prefix) })
 }
 
 func reviewed() []string {
@@ -96,7 +111,7 @@ func reviewed() []string {
 func Refresh(ctx context.Context, d *desk.Desk) error {
 	standing, err := d.Ledger.Alarms(ctx)
 	if slices.ContainsFunc(standing, func(a *model.Alarm) bool {
-		return slices.ContainsFunc(append(reviewed(), brokenAlarm, uncheckedAlarm, queueAlarm), func(prefix string) bool { return strings.HasPrefix(string(a.ID), prefix) })
+		return isOf(a, append(reviewed(), brokenAlarm, uncheckedAlarm, queueAlarm))
 	}) {
 		return Review(ctx, d)
 	}

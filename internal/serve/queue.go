@@ -200,5 +200,5 @@ func (s *shift) save(ctx context.Context) error {
 	if err = cmp.Or(storedErr, err); err == nil && !slices.Equal(stored, now) {
 		err = s.desk.Ledger.Update(ctx, func(tx *ledger.Tx) error { return tx.MoveCursor(ctx, restCursor, now) })
 	}
-	return cmp.Or(err, s.desk.SetConditions(ctx, conditions, queueAlarm))
+	return cmp.Or(err, keepWords(ctx, s.desk, conditions, queueAlarm), s.desk.SetConditions(ctx, conditions, queueAlarm))
 }
