@@ -11,13 +11,9 @@ import (
 )
 
 // At returns the repository OWNER/NAME behind an API's address.
-func At(api, repository, token string) (*Repository, error) {
-	u, err := url.Parse(api + "/")
-	if err != nil {
-		return nil, err
-	}
+func At(api *url.URL, repository, token string) *Repository {
 	owner, name, _ := strings.Cut(repository, "/")
-	return &Repository{Host: u.Host, Owner: owner, Name: name, api: *u, token: token}, nil
+	return &Repository{Host: api.Host, Owner: owner, Name: name, api: *api, token: token}
 }
 
 // Issues reads one page of issues and pull requests, each still as JSON, and returns the query for the next, or nil.

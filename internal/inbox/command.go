@@ -28,7 +28,7 @@ type command struct {
 	Setting
 }
 
-func newCommand(s Setting) (Source, error) { return command{s}, nil }
+func newCommand(s Setting) Source { return command{s} }
 
 func (c command) Place() string { return "command/" + string(c.Name) }
 

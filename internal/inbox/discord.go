@@ -19,9 +19,9 @@ type discord struct {
 	*service
 }
 
-func newDiscord(s Setting) (Source, error) {
+func newDiscord(s Setting) Source {
 	return discord{&service{Setting: s, title: "Discord", base: s.url("https://discord.com/api/v10") + "/channels/" + s.Channel,
-		authorization: "Bot " + s.token, agent: "DiscordBot (sezwho, 1)"}}, nil
+		authorization: "Bot " + s.token, agent: "DiscordBot (sezwho, 1)"}}
 }
 
 func (d discord) Place() string { return "discord/" + d.Channel }

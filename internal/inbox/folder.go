@@ -24,7 +24,7 @@ type folder struct {
 	Setting
 }
 
-func newFolder(s Setting) (Source, error) { return folder{s}, nil }
+func newFolder(s Setting) Source { return folder{s} }
 
 func (f folder) Place() string { return "folder/" + filepath.Clean(f.Path) }
 

@@ -18,9 +18,14 @@ type github struct {
 	client *forge.Client
 }
 
-func newGitHub(s Setting) (Source, error) {
-	repository, err := forge.At(s.url("https://api.github.com"), s.Repo, s.token)
-	return github{s, &forge.Client{Repository: repository, Now: s.Now, MayWrite: s.MayLeave}}, err
+func newGitHub(s Setting) Source {
+	return github{s, githubClient(s, s.Repo)}
+}
+
+func githubClient(s Setting, repository string) *forge.Client {
+	// The settings hold only an address that parses.
+	api, _ := url.Parse(s.url("https://api.github.com") + "/")
+	return &forge.Client{Repository: forge.At(api, repository, s.token), Now: s.Now, MayWrite: s.MayLeave}
 }
 
 // Place leaves out the repository's name, which can change. An issue's id cannot.
@@ -125,11 +130,8 @@ func (g github) describe(m *Message, issue githubIssue, known time.Time) {
 
 // Reply comments. GitHub takes 65,536 characters, and making text inert can double it.
 func (g github) Reply(ctx context.Context, to model.Address, text string) error {
-	repository, err := forge.At(g.url("https://api.github.com"), to.Thread, g.token)
-	if g.client.Repository = repository; err != nil {
-		return err
-	}
+	client := githubClient(g.Setting, to.Thread)
 	return inParts(text, 30000, func(part string) error {
-		return g.call(ctx, func() error { return g.client.Comment(ctx, to.To, forge.Inert(strings.Split(part, "\n"))) })
+		return g.call(ctx, func() error { return client.Comment(ctx, to.To, forge.Inert(strings.Split(part, "\n"))) })
 	})
 }

@@ -34,8 +34,8 @@ type Source interface {
 	Reply(ctx context.Context, to model.Address, text string) error
 }
 
-func sources() map[string]func(Setting) (Source, error) {
-	return map[string]func(Setting) (Source, error){
+func sources() map[string]func(Setting) Source {
+	return map[string]func(Setting) Source{
 		"folder":   newFolder,
 		"maildir":  newMaildir,
 		"command":  newCommand,
@@ -66,7 +66,7 @@ func Open(s Setting) (source Source, err error) {
 	if s.token, err = s.Token(); err != nil {
 		return nil, err
 	}
-	return sources()[s.Source](s)
+	return sources()[s.Source](s), nil
 }
 
 // Token reads the inbox's secret, which is empty if it has none.

@@ -139,7 +139,7 @@ func (b *mailBody) read(header textproto.MIMEHeader, content io.Reader, depth in
 		for parts := multipart.NewReader(content, parameters["boundary"]); ; {
 			part, err := parts.NextRawPart()
 			// Only a bare EOF is the end. A wrapped one is a mail that broke off.
-			if err == io.EOF { //nolint:errorlint // See above.
+			if err == io.EOF {
 				return nil
 			} else if err != nil {
 				return err

@@ -16,7 +16,7 @@ type maildir struct {
 	Setting
 }
 
-func newMaildir(s Setting) (Source, error) { return maildir{s}, nil }
+func newMaildir(s Setting) Source { return maildir{s} }
 
 func (d maildir) Place() string { return "maildir/" + filepath.Clean(d.Path) }
 

@@ -20,8 +20,8 @@ type stripe struct {
 	*service
 }
 
-func newStripe(s Setting) (Source, error) {
-	return stripe{&service{Setting: s, title: "Stripe", base: s.url("https://api.stripe.com") + "/v1/", authorization: "Bearer " + s.token}}, nil
+func newStripe(s Setting) Source {
+	return stripe{&service{Setting: s, title: "Stripe", base: s.url("https://api.stripe.com") + "/v1/", authorization: "Bearer " + s.token}}
 }
 
 func (stripe) Place() string { return "stripe" }

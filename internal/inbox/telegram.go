@@ -20,11 +20,8 @@ type telegram struct {
 	*service
 }
 
-func newTelegram(s Setting) (Source, error) {
-	if !regexp.MustCompile(`^\d+:[\w-]+$`).MatchString(s.token) {
-		return nil, Refused("its token is not a bot's, which is digits, a colon and letters: copy it again from BotFather")
-	}
-	return telegram{&service{Setting: s, title: "Telegram", base: s.url("https://api.telegram.org") + "/bot" + s.token + "/"}}, nil
+func newTelegram(s Setting) Source {
+	return telegram{&service{Setting: s, title: "Telegram", base: s.url("https://api.telegram.org") + "/bot" + s.token + "/"}}
 }
 
 // Place has the bot's id, which is the public part of its token.
@@ -66,6 +63,9 @@ type telegramMessage struct {
 // Read keeps no cursor. Telegram does: asking for an offset erases all before it. A saved offset could
 // erase unread messages, since the numbering starts anew at random after a quiet week.
 func (t telegram) Read(ctx context.Context, r *Reading) error {
+	if !regexp.MustCompile(`^\d+:[\w-]+$`).MatchString(t.token) {
+		return Refused("its token is not a bot's, which is digits, a colon and letters: copy it again from BotFather")
+	}
 	query := url.Values{"limit": {"100"}, "allowed_updates": {`["message","edited_message"]`}}
 	for {
 		page, err := get[struct{ Result []json.RawMessage }](ctx, t.service, "getUpdates?"+query.Encode())
