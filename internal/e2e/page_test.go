@@ -191,6 +191,23 @@ func TestThePagesFormsWorkWithoutScript(t *testing.T) {
 	lacks(t, page.ask(http.MethodPost, "/resume", nil, http.StatusOK), "STOP is on")
 }
 
+func TestAReviewersPageHasTheTasksInReview(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, shellProject)
+	id := r.add("Find the answer", "--check", "./check.sh", "--reviewer", "the-reviewer")
+	r.sezwho("take", id, "--as", "bob").exits(0)
+	r.sh(shellFix + "git commit -qam Answer")
+	r.sezwho("claim", id)
+	as := pageServe(r)
+	contains(t, as("operator").get("/"), "It waits for the-reviewer")
+	reviewer := as("reviewer")
+	review := reviewer.get("/review")
+	contains(t, review, "Find the answer", "&#43;42")
+	lacks(t, review, "/accept")
+	reviewer.press(id, "review", "choice", "pass")
+	r.show(id).is("done failed_before")
+}
+
 func TestOnlyTheOperatorsPageHasPrivateText(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t, shellProject)

@@ -92,15 +92,17 @@ func cardOf(v job.View, now time.Time, drawn bool) jobCard {
 		parts = append(parts, "checked "+ago(now, *v.CheckedAt))
 	}
 	card.Progress = capital(strings.Join(parts, " · "))
-	for _, fault := range v.Faults[:min(len(v.Faults), 2)] {
-		card.Faults = append(card.Faults, clip(200, fault))
-	}
 	// A curve outside its band comes first, then those that have one.
 	rank := map[model.Verdict]int{model.Fail: -3, model.Unknown: -2, model.Pass: -1}
 	curves := slices.SortedStableFunc(slices.Values(v.Curves), func(a, b job.Curve) int { return rank[a.Verdict] - rank[b.Verdict] })
 	for _, c := range curves {
 		if drawn && len(card.Curves) < 2 {
 			card.Curves = append(card.Curves, curve{clip(200, cmp.Or(c.Text, c.Key)), c.Verdict, curveChart(c)})
+		}
+	}
+	for _, fault := range v.Faults {
+		if fault = clip(200, fault); len(card.Faults) < 2 && !slices.ContainsFunc(card.Curves, func(c curve) bool { return c.Text == fault }) {
+			card.Faults = append(card.Faults, fault)
 		}
 	}
 	return card

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"sezwho/internal/ledger"
 	"sezwho/internal/model"
@@ -161,7 +162,13 @@ func runStanding(r *model.Run) badge {
 	}
 }
 
-func capital(s string) string { return strings.ToUpper(s[:min(1, len(s))]) + s[min(1, len(s)):] }
+func capital(s string) string {
+	_, first := utf8.DecodeRuneInString(s)
+	if strings.HasPrefix(s, "sezwho") {
+		return s
+	}
+	return strings.ToUpper(s[:first]) + s[first:]
+}
 
 func stallWords(s model.Stall) string {
 	return map[model.Stall]string{

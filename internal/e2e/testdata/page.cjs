@@ -51,11 +51,10 @@ async function main(browser) {
       note();
       new MutationObserver(note).observe(document.body, { subtree: true, childList: true, characterData: true });
     });
-    await page.getByText(/claims? ha(s|ve) no proof/).waitFor();
-    await look(page, "overview");
     await page.getByText("3 tasks wait for review").waitFor({ timeout: 600_000 });
     const counts = await page.evaluate(() => [...window.counts]);
     assert(counts.length > 2 && counts.includes("20"), `verified was ${counts}`);
+    await look(page, "overview");
     await page.locator("a.summons").click();
     await heading(page, "Say in a README");
     await look(page, "review");
