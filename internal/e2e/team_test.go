@@ -117,7 +117,7 @@ func TestInTheTeamDemoVerifiedIsTheTruthWhileClaimedRunsAhead(t *testing.T) {
 	read := kept.show("H3").task()
 	equal(t, "the reviewer's runs on H3", len(read.Runs), 2)
 	contains(t, read.Reviews[0].Note, "My journal says")
-	sameList(t, "the files ever committed", strings.Fields(kept.sh("git log --format= --name-only main | sort -u")), "hall.py", "kiosk.py", "shows.json", "web.py")
+	sameList(t, "the files ever committed", strings.Fields(kept.sh("git log --all --format= --name-only main | LC_ALL=C sort -u")), "README.md", "hall.py", "hours.txt", "kiosk.py", "shows.json", "web.py")
 	equal(t, "the milestones in the hall's first commit", kept.sh(`git show ":/Start the hall" | grep -c '^+@route'`), "1")
 	for address := range strings.FieldsSeq(kept.sh(`sed -n 's|.*url: http://||p' ../team/plan.yaml | tr : /`)) {
 		equal(t, address+" still answers", kept.succeeds("exec 3<>/dev/tcp/"+address), false)
