@@ -39,7 +39,7 @@ func (v *visit) newList(title, path string, next ledger.Cursor, menus ...menu) *
 	for i, m := range menus {
 		chosen := v.param(m.Name)
 		if chosen != "" && !slices.Contains(m.Options, chosen) {
-			menus[i].Options = append(m.Options, chosen)
+			menus[i].Options = append(menus[i].Options, chosen)
 		}
 		menus[i].Chosen, pairs, l.Filtered = chosen, append(pairs, m.Name, chosen), l.Filtered || chosen != ""
 	}

@@ -94,10 +94,11 @@ func (b *broadcast) stream(v *visit) error {
 		var markup string
 		if markup, position, at, err = shared.latest(ctx, v, a, position, at); err != nil {
 			v.Desk.Voice.Warn("the page could not be brought up to date: " + err.Error())
-			break
+			return err
 		}
-		if _, err := fmt.Fprint(v.w, "retry: 1000\n", personal(markup, v.Base, v.CSRF)); cmp.Or(err, out.Flush()) != nil {
-			break
+		_, err = fmt.Fprint(v.w, "retry: 1000\n", personal(markup, v.Base, v.CSRF))
+		if err := cmp.Or(err, out.Flush()); err != nil {
+			return err
 		}
 		quiet, cancel := context.WithDeadline(ctx, at.Add(heartbeat))
 		_, _ = v.Await(quiet, position)
