@@ -10,7 +10,7 @@ import (
 const Unreadable = "<a verb that cannot be read>"
 
 // Reserved returns the operator-only sezwho command that a shell command line
-// would run, such as "cancel" or "hooks uninstall", "proposals add", or "". It reads the line
+// would run, such as "cancel" or "hooks uninstall", or "". It reads the line
 // alone and no script that the line starts, so it stops an over-eager agent and not a hostile one.
 func Reserved(commandLine string) string {
 	if !mentions(commandLine) {
@@ -57,12 +57,12 @@ func reservedVerb(args []string) string {
 			return Unreadable
 		default:
 			switch verb = strings.TrimSpace(verb + " " + arg); verb {
-			case "hooks", "coverage", "proposals":
+			case "hooks", "coverage", "proposals", "inbox":
 			case "audit":
 				return importing(args)
 			case "cancel", "accept", "reject", "resume", "hook", "queue", "forget", "settle", "answer", "split", "join", "reclassify", "prove", "apply",
 				"edit", "hold", "triage", "serve", "tick", "wake", "token",
-				"hooks uninstall", "coverage drop", "coverage unlink":
+				"inbox poll", "proposals add", "hooks uninstall", "coverage drop", "coverage unlink":
 				return verb
 			default:
 				return ""
