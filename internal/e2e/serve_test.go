@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"syscall"
@@ -136,4 +137,22 @@ func TestTheHeartbeatStopsWhileAlarmsCannotGetOut(t *testing.T) {
 		d.pass(20 * time.Minute).sezwho("tick").exits(1)
 	}
 	equal(t, "heartbeats while the only channel is down", len(outside.take()), 0)
+}
+
+func TestAnInboxThatHangsHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, shellProject)
+	hangs := r.outside("bin", files{"hangs": "#!/bin/bash\n" + pause("polling")}) + "/hangs"
+	r.write(files{"sezwho.yaml": "inboxes:\n  slow: {source: command, command: " + hangs + "}\n" +
+		"  chat: {source: command, command: cat $OUT/chat, reply: cat, senders: [ada]}\n"})
+	r.sh(`touch "$OUT/chat"`)
+	d := r.dial("2027-01-01T05:00:00Z")
+	d.served = d.start("serve", "--listen", "off")
+	d.awaitSign("polling")
+	until(t, "the first round has ended", func() bool { return strings.Contains(fmt.Sprint(d.signs().Busy), "inboxes/slow") })
+	r.sh(`echo '{"id": "1", "sender": "ada", "text": "stop"}' > "$OUT/chat"`)
+	d.turn(time.Minute, 0)
+	until(t, "STOP is on", func() bool { return r.succeeds(`test -e "$SEZWHO_HOME"/projects/*/STOP`) })
+	equal(t, "the slow inbox has failed", strings.Contains(d.sezwho("alarms").stdout, "slow"), false)
+	d.signal(syscall.SIGTERM).exits(0)
 }

@@ -110,7 +110,7 @@ func (k *Keeper) Serve(ctx context.Context, ready func() error) error {
 	for ctx.Err() == nil {
 		began := k.Desk().Now()
 		k.round(ctx, func(d *desk.Desk, due []model.Wake) {
-			k.lanes.start(inboxLane, func() error { return k.poll(ctx, d, false) })
+			k.startPolls(ctx, d, false)
 			k.lanes.await(ctx, time.Second, inboxLane)
 			k.startWakes(ctx, d, due)
 			k.lanes.start(jobLane, func() error { return job.Watch(ctx, d) })
@@ -128,7 +128,7 @@ func (k *Keeper) Serve(ctx context.Context, ready func() error) error {
 // inboxes and sending alarms, so that a stop still arrives. Its error is the observer's.
 func (k *Keeper) Tick(ctx context.Context) (err error) {
 	k.round(ctx, func(d *desk.Desk, due []model.Wake) {
-		k.lanes.start(inboxLane, func() error { return k.poll(ctx, d, true) })
+		k.startPolls(ctx, d, true)
 		k.lanes.await(ctx, forever, inboxLane)
 		k.startWakes(ctx, d, due)
 		k.lanes.start(jobLane, func() error { return job.Watch(ctx, d) })
@@ -142,7 +142,7 @@ func (k *Keeper) Tick(ctx context.Context) (err error) {
 		k.rest(ctx)
 		k.round(ctx, func(d *desk.Desk, _ []model.Wake) {
 			if k.lanes.anyOf(wakeLane, queueLane) {
-				k.lanes.start(inboxLane, func() error { return k.poll(ctx, d, false) })
+				k.startPolls(ctx, d, false)
 			}
 			// A channel that is slow to answer must not keep a tick going for ever.
 			if !k.lanes.anyOf(wakeLane, queueLane, observerLane, jobLane) {
@@ -192,12 +192,22 @@ func (k *Keeper) round(ctx context.Context, start func(*desk.Desk, []model.Wake)
 	}
 }
 
-func (k *Keeper) poll(ctx context.Context, d *desk.Desk, now bool) error {
-	polled, err := intake.Poll(ctx, d, now)
-	for _, p := range polled {
-		k.tell(News{Polled: &p})
+// startPolls gives each inbox a lane, so that a service which hangs cannot hold up a stop from another.
+func (k *Keeper) startPolls(ctx context.Context, d *desk.Desk, now bool) {
+	poll := func(in lane, only ...model.InboxName) {
+		k.lanes.start(in, func() error {
+			polled, err := intake.PollOnly(ctx, d, now, only)
+			for _, p := range polled {
+				k.tell(News{Polled: &p})
+			}
+			return err
+		})
 	}
-	return err
+	// Polling none clears the alarms of inboxes that are gone.
+	poll(inboxLane)
+	for name := range d.Config.Inboxes {
+		poll(inboxLane+"/"+lane(name), name)
+	}
 }
 
 // shout is for a fault that cannot be made an alarm, since the ledger is what has failed.

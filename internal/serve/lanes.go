@@ -6,11 +6,12 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
 
-// lane is a kind of work that goes on beside the others, so that none can hold up the rest.
+// lane is a kind of work that goes on beside the others, so that none can hold up the rest. To name one is to name those with a slash after it too.
 type lane string
 
 const (
@@ -86,7 +87,10 @@ func (l *lanes) anyOf(names ...lane) bool {
 }
 
 func among(running, names []lane) []lane {
-	return slices.DeleteFunc(running, func(name lane) bool { return names != nil && !slices.Contains(names, name) })
+	return slices.DeleteFunc(running, func(name lane) bool {
+		family, _, _ := strings.Cut(string(name), "/")
+		return names != nil && !slices.Contains(names, lane(family))
+	})
 }
 
 // results has each lane that has ended at least once, with its last error.
