@@ -68,8 +68,8 @@ func Assets() http.Handler {
 }
 
 // SignIn draws the page for a browser that has no session, with a form that posts a token to /sign-in.
-func SignIn(w http.ResponseWriter, problem string) {
-	_ = send(w, http.StatusUnauthorized, frame{Title: "Sign in"}, "sign-in", problem)
+func SignIn(w http.ResponseWriter, status int, problem string) {
+	_ = send(w, status, frame{Title: "Sign in"}, "sign-in", problem)
 }
 
 // Failure draws an error.

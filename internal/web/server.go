@@ -70,7 +70,7 @@ func (s *Server) openRoutes() map[string]http.HandlerFunc {
 	return map[string]http.HandlerFunc{
 		"GET /assets/":    page.Assets().ServeHTTP,
 		"GET /healthz":    s.health,
-		"GET /sign-in":    func(w http.ResponseWriter, _ *http.Request) { signInPage(w, http.StatusOK, "") },
+		"GET /sign-in":    func(w http.ResponseWriter, _ *http.Request) { page.SignIn(w, http.StatusOK, "") },
 		"GET /sign-in.js": signInScript,
 		"POST /sign-in":   s.signIn,
 	}

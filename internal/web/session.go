@@ -29,30 +29,6 @@ func signInScript(w http.ResponseWriter, _ *http.Request) {
 	_, _ = io.WriteString(w, script)
 }
 
-// withStatus answers with one status, whichever its user asks for.
-type withStatus struct {
-	http.ResponseWriter
-	status int
-	sent   bool
-}
-
-func (w *withStatus) WriteHeader(int) {
-	if !w.sent {
-		w.sent = true
-		w.ResponseWriter.WriteHeader(w.status)
-	}
-}
-
-func (w *withStatus) Write(data []byte) (int, error) {
-	w.WriteHeader(w.status)
-	return w.ResponseWriter.Write(data)
-}
-
-func signInPage(w http.ResponseWriter, status int, problem string) {
-	page.SignIn(&withStatus{ResponseWriter: w, status: status}, problem)
-	_, _ = io.WriteString(w, `<script src="/sign-in.js"></script>`)
-}
-
 // cookieName differs between projects, so that signing in to one does not sign the browser out of another.
 func (s *Server) cookieName(r *http.Request) string {
 	name := "sezwho-" + string(model.HashOf([]byte(s.projects.homeDir))[:10])
@@ -76,7 +52,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, nil, errTooMany)
 		return
 	} else if err != nil {
-		signInPage(w, site.StatusOf(err), err.Error())
+		page.SignIn(w, site.StatusOf(err), err.Error())
 		return
 	}
 	key, next := r.PostFormValue("key"), r.PostFormValue("next")
