@@ -160,9 +160,10 @@ func (a *app) folder(typed string) (string, error) {
 
 func (a *app) listJobs() *cobra.Command {
 	return &cobra.Command{
-		Use:   "list",
-		Short: "List the jobs as they were last seen, without checking them",
-		Args:  wants(0, 0, "no arguments"),
+		Use:     "list",
+		Short:   "List the jobs as they were last seen, without checking them",
+		Example: `  sezwho job list --json`,
+		Args:    wants(0, 0, "no arguments"),
 		RunE: a.atJobs(func(ctx context.Context, jobs jobDesk, _ []string) error {
 			views, err := jobs.ListJobs(ctx)
 			if err != nil {
