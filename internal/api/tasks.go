@@ -183,7 +183,7 @@ type change struct {
 
 func edit(ctx context.Context, c call, in change) (desk.TaskView, error) {
 	if reflect.ValueOf(in).IsZero() {
-		return desk.TaskView{}, model.Misuse("there is nothing to change. " + takes(reflect.TypeOf(in)))
+		return desk.TaskView{}, model.Misuse("there is nothing to change. " + takes(reflect.TypeFor[change]()))
 	}
 	apply, due, err := in.resolve(ctx, c.Desk)
 	edited := model.Edited{Title: in.Title, Priority: in.Priority, Due: due, Agent: in.Agent,

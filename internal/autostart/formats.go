@@ -20,10 +20,11 @@ func (s Service) unit() (string, error) {
 	quoted := func(text string) string {
 		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(bare(text)) + `"`
 	}
-	command := quoted(s.Program)
+	words := []string{quoted(s.Program)}
 	for _, arg := range s.arguments()[1:] {
-		command += " " + quoted(strings.ReplaceAll(arg, "$", "$$"))
+		words = append(words, quoted(strings.ReplaceAll(arg, "$", "$$")))
 	}
+	command := strings.Join(words, " ")
 	var environment string
 	for _, variable := range s.variables() {
 		environment += "Environment=" + quoted(variable) + "\n"

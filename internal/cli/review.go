@@ -57,9 +57,9 @@ func (a *app) pick(ctx context.Context, d *desk.Desk, task desk.TaskView, acts [
 		acts = append(acts, option{'d', "whole diff"})
 	}
 	var line row
-	var choices string
+	var choices []rune
 	for _, o := range append(acts, exits...) {
-		choices += string(o.key)
+		choices = append(choices, o.key)
 		line = append(line, screen.Cyan.Strong().Of(strings.Replace(string(o.key), "\r", "Enter", 1)), screen.Plain.Of(" "+o.label+"   "))
 	}
 	for keys := (screen.Keyboard{File: a.Stdin}); ; {
@@ -67,7 +67,7 @@ func (a *app) pick(ctx context.Context, d *desk.Desk, task desk.TaskView, acts [
 		keys.Forget()
 		a.out.Line()
 		a.out.Line(line...)
-		if key := keys.Key(ctx, choices); key != 'd' {
+		if key := keys.Key(ctx, string(choices)); key != 'd' {
 			return key, nil
 		} else if err := a.showPatch(ctx, d, task.Patch()); err != nil {
 			return 0, err

@@ -28,13 +28,13 @@ func doctorPath(r *repo, standIns files) *repo {
 func doctorFinds(r *repo, args string, code int, want ...string) result {
 	r.t.Helper()
 	res := r.sezwho(append([]string{"doctor", "--json"}, strings.Fields(args)...)...).exits(code)
-	got := "\n"
+	var got []string
 	for _, f := range decode[[]doctor.Finding](res) {
-		got += strings.Join(strings.Fields(f.Part+" "+f.Name+" "+string(f.Status)), " ") + "\n"
+		got = append(got, strings.Join(strings.Fields(f.Part+" "+f.Name+" "+string(f.Status)), " "))
 		equal(r.t, f.Detail+" has a fix", f.Fix != nil, f.Status == doctor.Fail || f.Status == doctor.Unknown)
 	}
 	for _, finding := range want {
-		contains(r.t, got, "\n"+finding+"\n")
+		contains(r.t, "\n"+strings.Join(got, "\n")+"\n", "\n"+finding+"\n")
 	}
 	return res
 }

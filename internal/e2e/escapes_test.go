@@ -40,7 +40,7 @@ func TestHostileTextStaysTextInEveryCommand(t *testing.T) {
 		res := inert(r.onTerminal(args...))
 		if res.code == 2 {
 			t.Error(res)
-		} else if !strings.Contains("runs ready tick alarms sweep run --dry-run", line) {
+		} else if quiet := "runs ready tick alarms sweep run --dry-run"; !strings.Contains(quiet, line) {
 			res.says("%s")
 		}
 		if !strings.Contains(line, "--markdown") {

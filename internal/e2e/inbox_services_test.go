@@ -208,12 +208,12 @@ func TestInboxDiscordNeverReadsItsOwnWords(t *testing.T) {
 
 	long := "@everyone " + strings.Repeat("word ", 900) + "end"
 	r.inboxReply(task.ID, long).exits(0)
-	joined := ""
+	var joined strings.Builder
 	for _, sent := range s.Sent()[1:] {
-		joined += sent["content"].(string)
+		joined.WriteString(sent["content"].(string))
 		equal(t, "allowed mentions", fmt.Sprint(sent["allowed_mentions"]), "map[parse:[]]")
 	}
-	equal(t, "the parts together", joined, long)
+	equal(t, "the parts together", joined.String(), long)
 	r.inboxNew(0)
 
 	r.sh("sed -i.old 's/channel: 7/channel: 8/' sezwho.yaml")

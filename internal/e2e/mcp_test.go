@@ -124,12 +124,13 @@ func TestMCPKeepsWhatIsNotForAnAgent(t *testing.T) {
 	r.tick()
 
 	bo := r.mcp("--as", "bo")
+	unseen := []string{"hidden expectation", "sealed", "Say two", "forty-two", "a.txt` fails"}
 	said := bo.call("take", object{"id": id}).exits(0).stdout + bo.call("claim", nil).exits(1).says("withheld").stdout
 	for _, name := range []string{id, "A", "C", ask} {
-		said += bo.call("show", object{"id": name}).stdout
+		lacks(t, bo.call("show", object{"id": name}).stdout, unseen...)
 	}
 	said += bo.call("prime", nil).stdout + bo.call("ready", nil).says("A: Say one").stdout + bo.call("mail", nil).stdout
-	lacks(t, said, "hidden expectation", "sealed", "Say two", "forty-two", "a.txt` fails")
+	lacks(t, said, unseen...)
 	r.mcp("--as", "claude").call("show", object{"id": ask}).says("forty-two")
 }
 

@@ -24,11 +24,11 @@ func (d *dial) woke() int { return len(strings.Fields(d.sign("woke"))) }
 // slots returns how many have fired, been missed and been caught up, and why they were missed.
 func (d *dial) slots() string {
 	s := decode[[]serve.ScheduleView](d.sezwho("schedules", "--json").exits(0))[0]
-	text := fmt.Sprint(s.Fired, s.Missed, s.CaughtUp)
+	words := []string{fmt.Sprint(s.Fired, s.Missed, s.CaughtUp)}
 	for _, miss := range s.Misses {
-		text += " " + string(miss.Why)
+		words = append(words, string(miss.Why))
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func TestASlotFiresOnceHoweverManyTick(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 const triagePrompt = " quit"
 
 // triageWork leaves a task waiting, and returns its id.
-func (r *repo) triageWork(title, agent, check string, flags ...string) string {
-	return r.do(agent, check, append(flags, "--title", title)...).id()
+func (r *repo) triageWork(title, agent, check string) string {
+	return r.do(agent, check, "--title", title).id()
 }
 
 func TestTriageSettlesAMorningWithOneKeyEach(t *testing.T) {

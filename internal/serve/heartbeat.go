@@ -27,8 +27,9 @@ func (k *Keeper) ping(ctx context.Context, d *desk.Desk, fault error) error {
 	}
 	standing, err := d.Ledger.Alarms(ctx)
 	unheard := slices.DeleteFunc(standing, func(a *model.Alarm) bool { return !strings.HasPrefix(string(a.ID), notify.AlarmPrefix) })
-	if cmp.Or(fault, err, k.Health(), k.lanes.results()[outboxLane]) != nil || len(unheard) >= max(1, len(d.Config.Alarms.Channels)) || !k.heartbeat.due(d.Now(), time.Duration(h.Every)) {
-		return nil
+	unwell := cmp.Or(fault, k.Health(), k.lanes.results()[outboxLane]) != nil || len(unheard) >= max(1, len(d.Config.Alarms.Channels))
+	if err != nil || unwell || !k.heartbeat.due(d.Now(), time.Duration(h.Every)) {
+		return err
 	}
 	address := os.Expand(h.URL, func(name string) string { return proc.Getenv(k.Env, name) })
 	var raised model.Raised

@@ -117,7 +117,7 @@ func unused(ctx context.Context, d *desk.Desk, at model.Place) error {
 
 // send returns the copy's real path.
 func (m *Made) send(ctx context.Context, d *desk.Desk, files []tree.Entry, aside string) (string, error) {
-	d.Voice.Step("Copying to " + m.Place.String())
+	d.Voice.Step("Copying to " + m.String())
 	from, to := io.Pipe()
 	packed := make(chan error, 1)
 	go func() {

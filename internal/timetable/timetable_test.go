@@ -65,7 +65,7 @@ func TestEachDayHasItsSlotOnceFromWhereverOneAsks(t *testing.T) {
 			if len(slots) != count && (table != hourly || name != "Australia/Lord_Howe") {
 				t.Errorf("%s has %d slots in a year, want %d", table, len(slots), count)
 			}
-			for at := from; at.Before(slots[len(slots)-1]); at = at.Add(time.Duration(random.Int64N(int64(6*time.Hour)))) {
+			for at := from; at.Before(slots[len(slots)-1]); at = at.Add(time.Duration(random.Int64N(int64(6 * time.Hour)))) {
 				i, exact := slices.BinarySearchFunc(slots, at, time.Time.Compare)
 				if got := table.Next(at); !exact && !got.Equal(slots[i]) {
 					t.Fatalf("%s after %s is %s, want %s", table, at, got, slots[i])
