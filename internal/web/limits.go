@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ const (
 	bodyTime   = time.Minute
 	// writeTime is for each piece of an answer, so that a stream can last while a stuck reader cannot.
 	writeTime = 30 * time.Second
+	pieceSize = 32 << 10
 	idleTime  = 2 * time.Minute
 
 	// mostBody has room for the largest letter, in base64.
@@ -105,10 +107,18 @@ func (w *impatient) WriteHeader(status int) {
 	w.ResponseWriter.WriteHeader(status)
 }
 
+// Write gives each piece its own time, so that a long page reaches a phone with a poor signal.
 func (w *impatient) Write(data []byte) (int, error) {
 	w.begun = true
-	w.extend()
-	return w.ResponseWriter.Write(data)
+	written := 0
+	for piece := range slices.Chunk(data, pieceSize) {
+		w.extend()
+		n, err := w.ResponseWriter.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 func (w *impatient) FlushError() error {
