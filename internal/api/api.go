@@ -42,7 +42,7 @@ type endpoint struct {
 }
 
 func endpoints() []endpoint {
-	return slices.Concat(taskEndpoints(), workEndpoints(), decisionEndpoints(), runEndpoints(), projectEndpoints(), []endpoint{
+	return slices.Concat(taskEndpoints(), workEndpoints(), decisionEndpoints(), runEndpoints(), projectEndpoints(), outwardEndpoints(), []endpoint{
 		stream("events", "GET "+root+"/events", "Follow the ledger, as server-sent events", onlookers, "text/event-stream", events),
 		stream("metrics", "GET /metrics", "Read the figures, in Prometheus's text format", onlookers, "text/plain; version=0.0.4; charset=utf-8", metrics),
 		op("openapi", "GET /openapi.json", "Read this document", everyone, func(context.Context, call, nothing) (json.RawMessage, error) { return document() }),

@@ -114,9 +114,9 @@ func document() (json.RawMessage, error) {
 	for _, shared := range []struct {
 		name string
 		t    reflect.Type
-	}{{"Run", reflect.TypeFor[desk.RunView]()}, {"Answer", reflect.TypeFor[desk.Answer]()}, {"Task", reflect.TypeFor[desk.TaskView]()},
-		{"Error", reflect.TypeFor[failure]()}, {"Event", reflect.TypeFor[notice]()}} {
-		// Answer comes before Task, which it embeds, since a reference cannot be embedded.
+	}{{"Run", reflect.TypeFor[desk.RunView]()}, {"Answer", reflect.TypeFor[desk.Answer]()}, {"Matter", reflect.TypeFor[desk.Matter]()},
+		{"Task", reflect.TypeFor[desk.TaskView]()}, {"Error", reflect.TypeFor[failure]()}, {"Event", reflect.TypeFor[notice]()}} {
+		// Answer and Matter come before Task, which they embed, since a reference cannot be embedded.
 		components[shared.name] = growing(d.schema(shared.t))
 		d.known[shared.t] = refTo(shared.name)
 	}
@@ -152,7 +152,13 @@ func (d *describer) operation(e endpoint, method string) operation {
 		o.Responses["200"] = carrying("The result", asJSON, growing(d.schema(e.out)))
 	}
 	if strings.Contains(e.Pattern, "{id}") {
-		o.Parameters = append(o.Parameters, parameter{"id", "path", true, &schema{Type: "string", Description: "An id, any unambiguous start of one, or a task's key"}})
+		what := "The whole id"
+		if strings.Contains(e.Pattern, "/tasks/") {
+			what = "An id, any unambiguous start of one, or a key"
+		} else if strings.Contains(e.Pattern, "/runs/") {
+			what = "An id, or any unambiguous start of one"
+		}
+		o.Parameters = append(o.Parameters, parameter{"id", "path", true, &schema{Type: "string", Description: what}})
 	}
 	in := d.schema(e.in)
 	if method == http.MethodGet {

@@ -14,6 +14,7 @@ import (
 	"sezwho/internal/project"
 	"sezwho/internal/redact"
 	"sezwho/internal/run"
+	"sezwho/internal/site"
 )
 
 func runEndpoints() []endpoint {
@@ -27,7 +28,7 @@ func runEndpoints() []endpoint {
 			return desk.ViewRun(found), nil
 		}),
 		op("diff", "GET /tasks/{id}/diff", "Show what a task's work changed", readers, func(ctx context.Context, c call, q diffQuery) (desk.PatchView, error) {
-			// A run's id must not get through here: a reviewer could then read hidden tests.
+			// A run's id must not get through here, since runs are not for a reviewer.
 			task, err := c.Desk.Ledger.Task(ctx, c.task())
 			if err != nil {
 				return desk.PatchView{}, err
@@ -36,6 +37,9 @@ func runEndpoints() []endpoint {
 		}),
 		op("diffRun", "GET /runs/{id}/diff", "Show what a run changed", onlookers, diff),
 		stream("log", "GET "+root+"/runs/{id}/log", "Read a run's log. A task's id stands for its latest run", onlookers, "text/plain; charset=utf-8", log),
+		op("acceptRun", "POST /runs/{id}/accept", "Accept the settings that changed in a run's lasting workspace", operators, func(ctx context.Context, c call, _ nothing) (desk.RunView, error) {
+			return c.Desk.AcceptSettings(ctx, model.RunID(c.id))
+		}),
 		op("stopRun", "POST /runs/{id}/stop", "End one run. A task's id stands for its latest run", operators, stopRun),
 	}
 }
@@ -120,30 +124,32 @@ func log(w http.ResponseWriter, r *http.Request, c call, q logQuery) error {
 	return end()
 }
 
-// mayRead refuses what no redactor can clean: a person's own words, which an agent may repeat, and hidden tests.
-// id is empty for the checks of a task that was claimed by hand.
+// mayRead is given no id for the checks of a task that was claimed by hand.
 func (c call) mayRead(ctx context.Context, id model.RunID, part string) (err error) {
-	name, task := c.task(), &model.Task{}
+	r := new(model.Run)
 	if id != "" {
-		found, err := c.Desk.Ledger.Run(ctx, id)
-		if err != nil {
+		if r, err = c.Desk.Ledger.Run(ctx, id); err != nil {
 			return err
 		}
-		name = found.Task
-	}
-	// A wake has no task, and may have been told of an inbox's items.
-	if name != "" {
-		task, err = c.Desk.Ledger.Task(ctx, name)
 	}
 	switch {
-	case err != nil:
+	case part == "brief":
+		return c.MayReadBrief()
+	case part == "agent":
+		// A veil needs the log's text, and these bytes are in the agent program's own encoding.
+		veil, err := c.MayReadAgent(ctx, r)
+		if veil != nil {
+			return site.ErrPrivate
+		}
 		return err
-	case part == "brief", part == "agent" && (name == "" || task.Source != nil || task.Item != nil):
-		return model.Forbidden("this may hold private text, so only the operator sees it, on the machine that captured it")
-	case task.Spec.TestsBy != "", part == "checks" && task.Spec.Hidden != "":
-		return model.Forbidden("this may show hidden tests, so only the operator sees it, on the machine that ran them")
+	case r.Wake != nil:
+		return nil
 	}
-	return nil
+	task, err := c.Desk.Ledger.Task(ctx, cmp.Or(r.Task, c.task()))
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.MayReadWork(r), c.MayReadChecks(task))
 }
 
 // flushing sends each piece at once.

@@ -20,8 +20,28 @@ func taskEndpoints() []endpoint {
 		op("listTasks", "GET /tasks", "List and search tasks", everyone, listTasks),
 		op("show", "GET /tasks/{id}", "Show a task, with its runs", everyone, show),
 		op("add", "POST /tasks", "Add a task", operators, add),
+		op("triage", "GET /triage", "List the questions and the waiting work, in the morning review's order", onlookers, func(ctx context.Context, c call, _ nothing) ([]desk.Matter, error) {
+			ids, err := c.Desk.Pending(ctx)
+			matters := make([]desk.Matter, len(ids))
+			for i := 0; i < len(ids) && err == nil; i++ {
+				matters[i], err = c.Desk.Matter(ctx, ids[i])
+			}
+			return matters, err
+		}),
+		op("proposals", "GET /proposals", "List the fixes that wakes have suggested", onlookers, func(ctx context.Context, c call, q proposalQuery) ([]desk.OfferView, error) {
+			return c.Desk.Offers(ctx, q.Run)
+		}),
+		op("adopt", "POST /proposals/{id}/add", "Make a task of a proposal", operators, func(ctx context.Context, c call, in outline) (desk.TaskView, error) {
+			return in.record(ctx, c, "", func(ctx context.Context, draft desk.Draft) (*model.Task, error) {
+				return c.Desk.Adopt(ctx, c.id, draft)
+			})
+		}),
 		op("edit", "PATCH /tasks/{id}", "Change a task. A list that is given replaces the old one, and an empty value clears a field", operators, edit),
 	}
+}
+
+type proposalQuery struct {
+	Run model.RunID `json:"run,omitempty" jsonschema:"One wake, in place of the latest of each schedule"`
 }
 
 type taskQuery struct {
@@ -62,7 +82,7 @@ func show(ctx context.Context, c call, _ nothing) (desk.TaskView, error) {
 // terms are the flags that add and edit share. What is absent or null is left as it is.
 type terms struct {
 	Title         string          `json:"title,omitempty"`
-	Checks        []string        `json:"checks,omitempty" jsonschema:"Commands that must pass, run by bash"`
+	Checks        []string        `json:"checks,omitempty" jsonschema:"Commands that must pass, run by bash at the top of the repository"`
 	CheckTimeout  *model.Duration `json:"check_timeout,omitempty"`
 	Evidence      []string        `json:"evidence,omitempty" jsonschema:"Each is KIND:REF"`
 	Hidden        *string         `json:"hidden,omitempty" jsonschema:"A folder on the server's machine"`
@@ -124,7 +144,7 @@ func (t terms) resolve(ctx context.Context, d *desk.Desk) (apply func(*model.Spe
 			spec.Checks = nil
 		}
 		for _, command := range t.Checks {
-			spec.Checks = append(spec.Checks, d.Check(command))
+			spec.Checks = append(spec.Checks, model.Check{Run: command})
 		}
 		for i := range spec.Checks {
 			put(&spec.Checks[i].Timeout, t.CheckTimeout)
@@ -149,6 +169,11 @@ func (t terms) resolve(ctx context.Context, d *desk.Desk) (apply func(*model.Spe
 
 type addition struct {
 	Text string `json:"text"`
+	outline
+}
+
+// outline is a new task less its text.
+type outline struct {
 	terms
 	Kind   model.TaskKind `json:"kind,omitempty"`
 	Labels []string       `json:"labels,omitempty"`
@@ -157,6 +182,10 @@ type addition struct {
 }
 
 func add(ctx context.Context, c call, in addition) (desk.TaskView, error) {
+	return in.record(ctx, c, in.Text, c.Desk.Add)
+}
+
+func (in outline) record(ctx context.Context, c call, text string, save func(context.Context, desk.Draft) (*model.Task, error)) (desk.TaskView, error) {
 	kind, badKind := oneOf("kind", in.Kind, model.TaskKinds()...)
 	apply, due, err := in.resolve(ctx, c.Desk)
 	if err := cmp.Or(badKind, err); err != nil {
@@ -164,11 +193,11 @@ func add(ctx context.Context, c call, in addition) (desk.TaskView, error) {
 	} else if in.Queued && (kind == model.Rule || kind == model.Decision) {
 		return desk.TaskView{}, model.Misuse("a " + string(kind) + " is no work, so it cannot be queued")
 	}
-	draft := desk.Draft{Kind: kind, Title: in.Title, Spec: model.Spec{Text: in.Text}, Priority: *cmp.Or(in.Priority, new(model.Normal)), Labels: in.Labels,
+	draft := desk.Draft{Kind: kind, Title: in.Title, Spec: model.Spec{Text: text}, Priority: *cmp.Or(in.Priority, new(model.Normal)), Labels: in.Labels,
 		After: in.After, Due: valueOf(due), Agent: valueOf(in.Agent), Terms: model.Terms{Reviewer: valueOf(in.Reviewer)}, Queued: in.Queued}
 	apply(&draft.Spec)
 	c.Desk.FillCheck(&draft.Spec)
-	task, err := c.Desk.Add(ctx, draft)
+	task, err := save(ctx, draft)
 	return c.shown(ctx, task, err)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"sezwho/internal/desk"
+	"sezwho/internal/ledger"
 	"sezwho/internal/model"
 )
 
@@ -19,6 +20,7 @@ func workEndpoints() []endpoint {
 		op("ask", "POST /tasks/{id}/ask", "Put a question to the operator", workers, saying((*desk.Guest).Ask, (*desk.Desk).AskForOwner)),
 		op("dispute", "POST /tasks/{id}/dispute", "Take a failed review to the operator", workers, saying((*desk.Guest).Dispute, (*desk.Desk).DisputeForOwner)),
 		op("send", "POST /mail", "Send a message to an agent, a task or the operator", workers, send),
+		op("listMail", "GET /mail", "List the newest messages that were sent to anyone, oldest first. None is marked read", operators, listMail),
 		op("receive", "POST /mail/receive", "Fetch your oldest unread mail, and mark it read", guests, receive),
 		op("attachments", "GET /mail/{id}/attachments", "Fetch the files of a message to you", guests, attachments),
 	}
@@ -156,6 +158,21 @@ func send(ctx context.Context, c call, in letter) (desk.MailView, error) {
 		return g.Send(ctx, sent)
 	}
 	return c.Desk.As(in.As).Send(ctx, sent)
+}
+
+type mailQuery struct {
+	To    string `json:"to,omitempty"`
+	Limit int    `json:"limit,omitempty" jsonschema:"The default is 50"`
+}
+
+func listMail(ctx context.Context, c call, q mailQuery) ([]desk.MailView, error) {
+	all, err := c.Desk.Ledger.Mails(ctx, ledger.MailFilter{To: q.To, Limit: cmp.Or(q.Limit, ledger.PageSize)})
+	views := make([]desk.MailView, len(all))
+	for i, m := range all {
+		m.Text = c.Desk.MailText(m)
+		views[i] = desk.ViewMail(m)
+	}
+	return views, err
 }
 
 type delivery struct {

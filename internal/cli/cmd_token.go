@@ -25,9 +25,9 @@ func (a *app) token() *cobra.Command {
 		Short: "Let people and programs into the page and the API",
 		Long: `Make, list and revoke what lets a caller into sezwho serve.
 
-A viewer sees everything but private text, and changes nothing. An agent takes and
-claims tasks. A reviewer also reviews. An operator can do all that you can, which
-includes running any command as you.`,
+A viewer sees everything but private text and hidden tests, and changes nothing. An
+agent takes and claims tasks. A reviewer also reviews. An operator can do all that
+you can, which includes running any command as you.`,
 		Example: `  sezwho token link
   sezwho token add prometheus --role viewer
   sezwho token revoke prometheus`,

@@ -215,15 +215,10 @@ func (a *app) offer(o desk.OfferView) {
 	}
 }
 
-// acceptRun clears the alarm about settings that changed during a run.
 func (a *app) acceptRun(ctx context.Context, d *desk.Desk, id string) error {
-	r, err := d.Ledger.Run(ctx, model.RunID(id))
+	r, err := d.AcceptSettings(ctx, model.RunID(id))
 	if err != nil {
 		return err
-	} else if len(r.Governing) == 0 {
-		return model.Misuse(fmt.Sprintf("no setting changed during run %s, so there is nothing to accept: for work, name its task", r.ID))
-	} else if err := d.SetAlarms(ctx, map[model.AlarmID]string{desk.GoverningAlarm(r.ID): ""}); err != nil {
-		return err
 	}
-	return answer(a, desk.ViewRun(r), func() { a.out.Text(screen.Plain, "Accepted as they are now: "+judge.Names(r.Governing, 10)) })
+	return answer(a, r, func() { a.out.Text(screen.Plain, "Accepted as they are now: "+judge.Names(r.Governing, 10)) })
 }

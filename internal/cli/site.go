@@ -19,7 +19,7 @@ import (
 type siteOpener func(ctx context.Context, current func() *desk.Desk, health func() error) (shut func(), err error)
 
 func (a *app) siteFlags(c *cobra.Command) siteOpener {
-	var o web.Options
+	o := web.Options{Env: a.Env}
 	var all bool
 	c.Flags().StringVar(&o.Listen, "listen", "", "the `ADDRESS` of the page and the API: a port, HOST:PORT or off (default: a port of this project's own, on 127.0.0.1)")
 	c.Flags().StringVar(&o.URL, "url", "", "the `URL` at which a tailnet or a TLS proxy shows them")

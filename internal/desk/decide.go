@@ -47,6 +47,17 @@ func (d *Desk) Accept(ctx context.Context, id model.TaskID, note string) error {
 	return d.LandWaiting(ctx)
 }
 
+// AcceptSettings clears the alarm about settings that changed during a run.
+func (d *Desk) AcceptSettings(ctx context.Context, id model.RunID) (RunView, error) {
+	r, err := d.Ledger.Run(ctx, id)
+	if err != nil {
+		return RunView{}, err
+	} else if len(r.Governing) == 0 {
+		return RunView{}, model.Misuse(fmt.Sprintf("no setting changed during run %s, so there is nothing to accept: for work, name its task", r.ID))
+	}
+	return ViewRun(r), d.SetAlarms(ctx, map[model.AlarmID]string{GoverningAlarm(r.ID): ""})
+}
+
 // Reject throws a task's work out, off its target branch too if it had landed.
 func (d *Desk) Reject(ctx context.Context, id model.TaskID, note string) (w judge.Withdrawal, err error) {
 	task, err := d.Ledger.Task(ctx, id)

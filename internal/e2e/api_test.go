@@ -93,7 +93,9 @@ func (d apiDocument) holds(t *testing.T, pattern string, reply result) {
 // TestEveryEndpointWorksAsDocumented fails for an endpoint that it has not seen succeed.
 func TestEveryEndpointWorksAsDocumented(t *testing.T) {
 	t.Parallel()
-	r := newRepo(t, shellProject)
+	r := withRemote(t, shellProject.with(files{"sezwho.yaml": wakeSettings("workspace: ../lasting", "proposals: true", "inboxes: {in: {source: folder, path: ../drop}}")}))
+	r.outside("drop", files{".keep": ""})
+	r.outside("lasting", files{"notes": ""})
 	s := r.apiServe()
 	operator, agent, reviewer := s.as("operator"), s.as("agent"), s.as("reviewer")
 	document := decode[apiDocument](agent.get("openapi.json").exits(200))
@@ -142,6 +144,7 @@ func TestEveryEndpointWorksAsDocumented(t *testing.T) {
 	try(operator, "POST check", "", `{"names": ["`+id+`"]}`).says(`"verdict":"pass"`)
 	try(operator, "POST tasks/{id}/cancel", operator.post("tasks", `{"text": "Unwanted"}`).id(), "").is("cancelled")
 	mail := decode[desk.MailView](try(reviewer, "POST mail", "", `{"to": "the-agent", "text": "Thanks", "files": [{"name": "a.txt", "content": "aGk="}]}`))
+	try(operator, "GET mail", "", "").says("Thanks")
 	try(agent, "POST mail/receive", "", "").says("Too large", "Thanks")
 	try(agent, "GET mail/{id}/attachments", string(mail.ID), "").says("aGk=")
 
@@ -157,7 +160,10 @@ func TestEveryEndpointWorksAsDocumented(t *testing.T) {
 	operator.get("runs?live").exits(200).neverSays(run)
 	operator.get("runs/" + id + "/log").exits(200).says("spoken")
 	operator.get("runs/" + run + "/log?part=checks").exits(200).says("checked")
+	apiSame(t, try(operator, "GET triage", "", "").says(id), r.sezwho("triage", "--json"))
 	try(operator, "POST tasks/{id}/accept", id, "").is("accepted")
+	try(operator, "POST publish", "", `{"branch": "nightly"}`).says(`"pushed":true`)
+	contains(t, r.remoteState(), "refs/heads/nightly")
 	try(operator, "POST merge", "", "").says(`"merged":true`)
 	try(operator, "POST tasks/{id}/reject", id, `{"note": "No"}`).is("open")
 	try(operator, "POST tasks/{id}/retry", r.do("echo x > x", "true").id(), "").is("open")
@@ -174,6 +180,19 @@ func TestEveryEndpointWorksAsDocumented(t *testing.T) {
 	r.do("true", "true").exits(4).says("Night")
 	operator.get("/metrics").says("\nsezwho_stopped 1\n")
 	try(operator, "POST resume", "", "").says("STOP")
+
+	// Wakes and inboxes.
+	wake := string(r.wakeWith(`echo '{"proposals": [{"topic": "Tidy up"}]}' > "$SEZWHO_PROPOSALS"; mkdir .claude; echo {} > .claude/settings.json`, 1).ID)
+	r.sezwho("status").says("sezwho accept " + wake)
+	try(operator, "POST runs/{id}/accept", wake, "")
+	r.sezwho("status").neverSays("sezwho accept " + wake)
+	try(operator, "GET proposals", "", "").says(wake + ".1")
+	try(operator, "POST proposals/{id}/add", wake+".1", `{"checks": ["false"]}`).says("Tidy up", `"run":"false"`)
+	r.sh("echo Where is my order > ../drop/a.txt; sezwho inbox poll")
+	item := r.titled("my order")
+	operator.post("tasks/"+item+"/reply", `{"text": "Use `+fakeSecret(1)+`"}`).exits(403)
+	try(operator, "POST tasks/{id}/reply", item, `{"text": "On its way", "claim": true}`).is("claimed")
+	equal(t, "the reply", r.sh("cat ../drop/replies/*"), "On its way")
 
 	// Captured tasks, rules and plans.
 	r.talk("s").say("the export button crashes on empty lists so the menu looks wrong")

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -32,12 +31,7 @@ func pageWatchesDemo(r *repo) result {
 		link = regexp.MustCompile(`http://\S+\n`).Find(text)
 		return link != nil
 	})
-	chromium, _ := exec.LookPath("chromium")
-	playwright, _ := exec.LookPath("playwright-core")
-	script, _ := filepath.Abs("testdata/page.cjs")
-	// Chromium's sockets are in TMPDIR, and their paths must be short.
-	browser := r.in(".", "NODE_PATH="+filepath.Dir(filepath.Dir(playwright)), "TMPDIR="+os.TempDir(), "SEZWHO_TEST_SHOTS="+os.Getenv("SEZWHO_TEST_SHOTS"))
-	out, err := browser.command("node", script, strings.TrimSpace(string(link)), chromium).CombinedOutput()
+	out, err := pageBrowse(r, "page.cjs", strings.TrimSpace(string(link)))
 	_ = demo.Process.Signal(os.Interrupt)
 	res := demo.wait()
 	if res.stderr = r.sh("cat " + quote(said)); err != nil {

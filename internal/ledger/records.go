@@ -43,6 +43,18 @@ func (v View) FromInboxes(ctx context.Context) ([]*model.Task, error) {
 	return docs[model.Task](ctx, v, `SELECT doc FROM tasks WHERE inbox IS NOT NULL ORDER BY position`)
 }
 
+// AnyFromInboxes reports whether an inbox has ever made a task.
+func (v View) AnyFromInboxes(ctx context.Context) (bool, error) {
+	ids, err := column[model.TaskID](ctx, v, `SELECT id FROM tasks WHERE inbox IS NOT NULL LIMIT 1`)
+	return len(ids) > 0, err
+}
+
+// RelayedTo lists the items whose messages a run was given, or while it lasts may be given.
+func (v View) RelayedTo(ctx context.Context, r *model.Run) ([]model.TaskID, error) {
+	return column[model.TaskID](ctx, v, `SELECT DISTINCT doc ->> '$.item' FROM mails
+		WHERE task = '' AND doc ->> '$.item' IS NOT NULL AND (doc ->> '$.delivery.run' = ? OR ? AND unread AND reader = ?)`, r.ID, r.Live(), r.Agent)
+}
+
 // Position is the highest Lamport number so far. It rises with every write.
 func (v View) Position(ctx context.Context) (position int64, err error) {
 	err = v.q.QueryRowContext(ctx, `SELECT coalesce(max(lamport), 0) FROM events`).Scan(&position)

@@ -29,8 +29,11 @@ func (v *visit) notice(ctx context.Context) string {
 		return ""
 	}
 	task, err := v.Desk.Ledger.Task(ctx, model.TaskID(v.param("task")))
-	if err != nil {
+	// An old tab, or anyone's link, must not say that a task is settled when it is not.
+	if err != nil || text == "Accepted" && task.State != model.Accepted && task.State != model.Done || text == "Cancelled" && task.State != model.Cancelled {
 		return ""
+	} else if reopened, _ := v.number("reopened"); reopened > 0 && text == "Rejected" {
+		text += ", which reopened " + plural(int(reopened), "other task")
 	}
 	return text + ": " + clip(80, v.Desk.Title(task))
 }
@@ -65,7 +68,7 @@ func acting(act func(context.Context, *visit, model.TaskID) (deed, error)) func(
 		if v.param("skip") != "" {
 			to = "/review"
 		}
-		return v.redirect(link(to, "skip", v.param("skip"), "did", string(did), "task", string(task.ID)))
+		return v.redirect(link(to, "skip", v.param("skip"), "did", string(did), "task", string(task.ID), "reopened", v.reopened))
 	}
 }
 
@@ -74,7 +77,10 @@ func accept(ctx context.Context, v *visit, id model.TaskID) (deed, error) {
 }
 
 func reject(ctx context.Context, v *visit, id model.TaskID) (deed, error) {
-	_, err := v.Desk.Reject(ctx, id, v.text("note"))
+	w, err := v.Desk.Reject(ctx, id, v.text("note"))
+	if len(w.Reopened) > 0 {
+		v.reopened = fmt.Sprint(len(w.Reopened))
+	}
 	return "rejected", v.queueIfAsked(ctx, id, err)
 }
 

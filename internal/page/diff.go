@@ -101,7 +101,7 @@ func (v *visit) taskDiff() error {
 
 func (v *visit) runDiff() error {
 	return v.showDiff("runs", func(ctx context.Context) (tree.Patch, string, string, error) {
-		r, err := v.Desk.Ledger.Run(ctx, model.RunID(v.r.PathValue("id")))
+		r, _, err := v.findRun(ctx)
 		if err != nil || r.Work() == nil {
 			return tree.Patch{}, "", "", cmp.Or[error](err, model.Refusal("the run has no snapshot: it is still going, or no agent was started"))
 		}

@@ -34,20 +34,6 @@ func isCheckLog(name string) bool {
 	return strings.HasPrefix(name, "check-") || strings.HasPrefix(name, "setup")
 }
 
-// mayRead keeps from others what no redactor can clean: a person's own words, which an agent may repeat, and hidden tests.
-// A wake, whose task is empty, may have been told of an inbox's items.
-func (v *visit) mayRead(t *model.Task, file string) error {
-	switch name := filepath.Base(file); {
-	case v.Private:
-		return nil
-	case name == project.BriefFile, name == agentLog && (t.Source != nil || t.Item != nil || t.ID == ""):
-		return model.Forbidden("this may hold private text, so only the operator sees it, on the machine that captured it")
-	case t.Spec.TestsBy != "", name != agentLog && t.Spec.Hidden != "":
-		return model.Forbidden("this may show hidden tests, so only the operator sees it, on the machine that ran them")
-	}
-	return nil
-}
-
 // readAt returns as much of a range as the file has.
 func readAt(file *os.File, from, to int64) ([]byte, error) {
 	text := make([]byte, max(0, to-from))
@@ -85,6 +71,8 @@ type logPart struct {
 	Live, Raw bool
 	// Later is set if the file has more, and Follow if the browser should go on asking for more.
 	Later, Follow bool
+	// Veiled is set if private words are masked.
+	Veiled bool
 	// Title and Back are for a page of its own.
 	Title, Back string
 }
@@ -95,10 +83,10 @@ func (p *logPart) Place() string {
 }
 
 // readLog reads the page that starts at the parameter from, or else the one that ends at before, or else the last.
-func (v *visit) readLog(path, link string, live bool) (*logPart, error) {
+func (v *visit) readLog(path, link string, live bool, veil *site.Veil) (*logPart, error) {
 	from, fromErr := v.number("from")
 	before, beforeErr := v.number("before")
-	p := &logPart{Link: link, Live: live, Follow: live, Raw: v.Private}
+	p := &logPart{Link: link, Live: live, Follow: live, Raw: v.Private, Veiled: veil != nil}
 	if err := cmp.Or(fromErr, beforeErr); err != nil {
 		return nil, err
 	}
@@ -138,7 +126,7 @@ func (v *visit) readLog(path, link string, live bool) (*logPart, error) {
 		p.Remarks = slices.DeleteFunc(agent.Converse(text), func(r agent.Remark) bool { return r.Voice == agent.Prompted && !v.Private })
 	}
 	for i, r := range p.Remarks {
-		p.Remarks[i].Text, p.Remarks[i].Detail = v.discreet(r.Text), v.discreet(r.Detail)
+		p.Remarks[i].Text, p.Remarks[i].Detail = veil.Over(v.discreet(r.Text)), veil.Over(v.discreet(r.Detail))
 	}
 	return p, cmp.Or(leadErr, err)
 }
@@ -148,33 +136,44 @@ func (v *visit) runLog() error {
 	if err != nil {
 		return err
 	}
+	var veil *site.Veil
 	name := v.r.PathValue("file")
-	if name != filepath.Base(name) || name != agentLog && name != project.BriefFile && !isCheckLog(name) {
-		return errNoLog
+	switch {
+	case name == agentLog:
+		veil, err = v.MayReadAgent(v.r.Context(), r)
+	case name == project.BriefFile:
+		err = v.MayReadBrief()
+	case name == filepath.Base(name) && isCheckLog(name):
+		err = v.MayReadChecks(task)
+	default:
+		err = errNoLog
 	}
-	return v.showLog(task, filepath.Join(project.Logs(string(r.ID)), name), "runs", string(r.ID), r.Live())
+	if err != nil {
+		return err
+	}
+	return v.showLog(filepath.Join(project.Logs(string(r.ID)), name), "runs", string(r.ID), r.Live(), veil)
 }
 
 // checkLog serves only what the task's evidence names.
 func (v *visit) checkLog() error {
 	task, err := v.Desk.Ledger.Task(v.r.Context(), model.TaskID(v.r.PathValue("id")))
+	if err == nil {
+		err = v.MayReadChecks(task)
+	}
 	if err != nil {
 		return err
 	}
 	for _, c := range cmp.Or(task.Judgement, &model.Judgement{}).Evidence.Checks {
 		for _, trial := range trialsOf(c) {
 			if trial.Log != "" && filepath.Base(trial.Log) == v.r.PathValue("file") {
-				return v.showLog(task, trial.Log, "tasks", string(task.ID), false)
+				return v.showLog(trial.Log, "tasks", string(task.ID), false, nil)
 			}
 		}
 	}
 	return errNoLog
 }
 
-func (v *visit) showLog(task *model.Task, log, tab, id string, live bool) error {
-	if err := v.mayRead(task, log); err != nil {
-		return err
-	}
+func (v *visit) showLog(log, tab, id string, live bool, veil *site.Veil) error {
 	path, name, back := filepath.Join(v.Desk.Dir, log), filepath.Base(log), "/"+tab+"/"+id
 	if _, err := os.Stat(path); err != nil && !live {
 		return errNoLog
@@ -188,7 +187,7 @@ func (v *visit) showLog(task *model.Task, log, tab, id string, live bool) error 
 		http.ServeFile(v.w, v.r, path)
 		return nil
 	}
-	p, err := v.readLog(path, back+"/logs/"+name, live)
+	p, err := v.readLog(path, back+"/logs/"+name, live, veil)
 	if err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func readOverview(ctx context.Context, v *site.Visit) (o *overview, err error) {
 	}
 	if v.Health != nil && o.Late == "" {
 		if stalled := v.Health(); stalled != nil {
-			o.Late = capital(stalled.Error()) + "."
+			o.Late = sentence(stalled)
 		}
 	}
 	return o, nil

@@ -143,6 +143,8 @@ type visit struct {
 	*site.Visit
 	w http.ResponseWriter
 	r *http.Request
+	// reopened counts the other tasks that a form has reopened, if any.
+	reopened string
 }
 
 func projectName(d *desk.Desk) string { return filepath.Base(d.Repo.Root) }

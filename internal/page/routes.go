@@ -18,7 +18,7 @@ func Routes() []site.Route {
 	add := func(roles []site.Role, handlers map[string]func(*visit) error) {
 		for pattern, handle := range handlers {
 			routes = append(routes, site.Route{Pattern: pattern, Roles: roles, Handle: func(w http.ResponseWriter, r *http.Request, v *site.Visit) error {
-				return handle(&visit{v, w, r})
+				return handle(&visit{Visit: v, w: w, r: r})
 			}})
 		}
 	}

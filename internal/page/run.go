@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -53,9 +54,13 @@ type runPage struct {
 	Outputs   []output
 	Timeline  []moment
 	Log       *logPart
-	// Withheld says why there is no Log.
-	Withheld string
+	// Briefed is set if Outputs has the brief.
+	Briefed bool
+	// Withheld says why there is no Log, and Unshown why Outputs lacks the checks'.
+	Withheld, Unshown string
 }
+
+func sentence(err error) string { return capital(err.Error()) + "." }
 
 // output is one of a run's files, other than its agent's log.
 type output struct{ Name, Tail, Link string }
@@ -77,22 +82,25 @@ func (v *visit) run() error {
 			return "", nil, err
 		}
 		title, titleErr := runTitle(ctx, d, r)
-		p := &runPage{Run: r, Now: d.Now(), Stoppable: r.Live() && v.Role == site.Operator, Took: time.Duration(r.Spent().Time)}
+		p := &runPage{Run: r, Now: d.Now(), Stoppable: r.Live() && v.Role == site.Operator, Briefed: v.MayReadBrief() == nil, Took: time.Duration(r.Spent().Time)}
 		if p.Row, p.Budget = runRowOf(r, title, p.Now), budgetOf(r, p.Now); r.Work() != nil {
 			p.Files = listFiles("/runs/"+string(r.ID)+"/diff", r.Changes, r.Claimed, nil)
 		}
 		logs, folder := "/runs/"+string(r.ID)+"/logs/", filepath.Join(d.Dir, project.Logs(string(r.ID)))
 		entries, _ := os.ReadDir(folder)
 		for _, entry := range entries {
-			if name := entry.Name(); (isCheckLog(name) || name == project.BriefFile) && v.mayRead(task, name) == nil {
+			name := entry.Name()
+			if withheld := v.MayReadChecks(task); isCheckLog(name) && withheld != nil {
+				p.Unshown = sentence(withheld)
+			} else if isCheckLog(name) || name == project.BriefFile && v.MayReadBrief() == nil {
 				p.Outputs = append(p.Outputs, output{outputName(name), v.discreet(tailOf(filepath.Join(folder, name))), link(logs + name)})
 			}
 		}
-		var logErr error
-		if err := v.mayRead(task, agentLog); err != nil {
-			p.Withheld = capital(err.Error()) + "."
-		} else {
-			p.Log, logErr = v.readLog(d.AgentLog(r.ID), logs+agentLog, r.Live())
+		veil, logErr := v.MayReadAgent(ctx, r)
+		if errors.Is(logErr, site.ErrPrivate) {
+			p.Withheld, logErr = sentence(logErr), nil
+		} else if logErr == nil {
+			p.Log, logErr = v.readLog(d.AgentLog(r.ID), logs+agentLog, r.Live(), veil)
 		}
 		p.Timeline, err = timeline(ctx, d, r.ID.Subject())
 		return "Run " + string(r.ID), p, cmp.Or(titleErr, logErr, err)
@@ -102,6 +110,9 @@ func (v *visit) run() error {
 // findRun gives a wake an empty task.
 func (v *visit) findRun(ctx context.Context) (*model.Run, *model.Task, error) {
 	r, err := v.Desk.Ledger.Run(ctx, model.RunID(v.r.PathValue("id")))
+	if err == nil {
+		err = v.MayReadWork(r)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

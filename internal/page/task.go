@@ -23,9 +23,13 @@ type taskPage struct {
 	Row row
 	// Reason says in plain words what it needs.
 	Reason string
-	Watch  *model.Watch
-	Files  *fileList
-	Tried  []triedCheck
+	// Excerpted is set if Text is only the start of a private one.
+	Excerpted bool
+	// Unshown says why the checks have no output.
+	Unshown string
+	Watch   *model.Watch
+	Files   *fileList
+	Tried   []triedCheck
 	// Words are the agent's, and decide nothing.
 	Words    []string
 	RunRows  []runRow
@@ -138,8 +142,17 @@ func (v *visit) readTask(ctx context.Context, id model.TaskID, skip string) (*ta
 		return nil, err
 	}
 	p := &taskPage{TaskView: view, Now: d.Now(), Reason: cmp.Or(view.Explain(), stallWords(view.Stalled)), Watch: t.Watch, Actions: v.actionsOn(t, skip)}
-	if p.Row = rowOf(d, t, p.Now); t.Item != nil && !v.Private || strings.TrimSpace(p.Text) == p.Title {
+	whole, kept := d.CapturedText(t)
+	p.Excerpted = kept && !v.Private && !slices.Equal(strings.Fields(whole), strings.Fields(p.Text))
+	if p.Row = rowOf(d, t, p.Now); !p.Excerpted && strings.TrimSpace(p.Text) == p.Title {
 		p.Text = ""
+	}
+	if err := v.MayReadChecks(t); err != nil {
+		p.Unshown = sentence(err)
+		// This fault is for the tests' author, and quotes them.
+		if p.Fault != nil && p.Fault.Kind == model.TestsUnfit {
+			p.Fault = nil
+		}
 	}
 	var claimed []string
 	if t.Claim != nil {
@@ -176,7 +189,7 @@ func (v *visit) tried(t *model.Task, view desk.TaskView) (checks []triedCheck) {
 	for i, c := range view.Evidence.Checks {
 		check := triedCheck{c.Label(), c.Project, !c.Project && i < len(own) && own[i].Untried, trialsOf(c)}
 		for i, trial := range check.Trials {
-			if trial.Log != "" && v.mayRead(t, trial.Log) == nil {
+			if trial.Log != "" && v.MayReadChecks(t) == nil {
 				check.Trials[i].Output = v.discreet(tailOf(filepath.Join(v.Desk.Dir, trial.Log)))
 				check.Trials[i].Link = link("/tasks/" + string(t.ID) + "/logs/" + filepath.Base(trial.Log))
 				check.Trials[i].Open = trial.Verdict != model.Pass && (trial.Finding == c.Left || trial.Finding == c.Restored)

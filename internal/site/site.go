@@ -42,6 +42,8 @@ type Visit struct {
 	Await func(ctx context.Context, position int64) (int64, error)
 	// Health says why the observer has stalled. It is nil for a project that this serve only shows.
 	Health func() error
+	// Env is serve's environment.
+	Env []string
 }
 
 // Project is one that a server shows.

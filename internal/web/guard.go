@@ -232,7 +232,7 @@ func (s *Server) visit(r *http.Request, a arrival) (*site.Visit, error) {
 	private := c.Role == site.Operator && onThisMachine(r)
 	p.Discreet, p.Voice = !private, hushed{p.Voice}
 	return &site.Visit{Desk: &desk.Desk{Project: &p, Actor: actor}, Name: c.Name, Role: c.Role, Private: private,
-		Base: shown.base, Projects: list, CSRF: a.csrf, Await: shown.watcher.await, Health: shown.health}, nil
+		Base: shown.base, Projects: list, CSRF: a.csrf, Await: shown.watcher.await, Health: shown.health, Env: s.options.Env}, nil
 }
 
 // forPerson tells a browser's request for a page from a program's.

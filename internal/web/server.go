@@ -35,6 +35,8 @@ type Options struct {
 	Current func() *desk.Desk
 	// Health says why the observer has stalled.
 	Health func() error
+	// Env holds the tokens that publishing needs.
+	Env []string
 	// Others, if set, opens another of the machine's projects, all of which are then shown.
 	Others func(ctx context.Context, root string) (*project.Project, error)
 }

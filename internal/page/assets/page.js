@@ -95,7 +95,7 @@ async function hear(event) {
   if (upkeep === "fetch" && (now !== shown || Date.now() - fetched > 30_000)) {
     if (fetching) return;
     fetching = true;
-    const reply = await fetch(location.href).then((r) => (r.ok ? r.text() : null)).catch(() => null);
+    const reply = await read(location.href);
     fetching = false;
     if (reply === null) return;
     apply(parse(reply).getElementById("content"));
@@ -107,25 +107,36 @@ async function hear(event) {
 
 /** @type {EventSource | undefined} */
 let source;
+let connected = 0;
 
-/** A hidden tab gives up its connection, since a browser has only six for each server. @returns {void} */
+/**
+ * A hidden tab gives up its connection, since a browser has only six for each server.
+ * So does one that has heard nothing: a phone that changes networks is not told that its connection has gone.
+ * @returns {void}
+ */
 function connect() {
-  if (document.hidden) {
-    source?.close();
-  } else if (!source || source.readyState === EventSource.CLOSED) {
+  if (document.hidden || Date.now() - Math.max(heard, connected) > patience) source?.close();
+  if (!document.hidden && (!source || source.readyState === EventSource.CLOSED)) {
     source = new EventSource(`${base}/live?page=${upkeep}`);
     source.onmessage = hear;
+    connected = Date.now();
   }
 }
+
+/** Gives up on an answer that never comes, which would hold up all later ones. @param {string} url @returns {Promise<string | null>} */
+const read = (url) => fetch(url, { signal: AbortSignal.timeout(60_000) }).then((r) => (r.ok ? r.text() : null)).catch(() => null);
 
 /** Adds what a running agent prints, and keeps the end in view for a reader who is there. @returns {Promise<void>} */
 async function follow() {
   const log = /** @type {HTMLElement | null} */ (document.querySelector("[data-follow]"));
+  const following = document.getElementById("following");
   if (!log) return;
   while (log.dataset.follow) {
     await new Promise((wake) => setTimeout(wake, 1000));
-    const reply = document.hidden ? null : await fetch(log.dataset.follow).then((r) => (r.ok ? r.text() : null)).catch(() => null);
+    if (document.hidden) continue;
+    const reply = await read(log.dataset.follow);
     const part = reply && parse(reply).firstElementChild;
+    if (following) following.textContent = part ? "Following the agent…" : "The rest of this log cannot be read just now. Reload the page to learn why.";
     if (!(part instanceof HTMLElement)) continue;
     const atEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 200;
     log.dataset.follow = part.dataset.follow ?? "";
@@ -133,7 +144,7 @@ async function follow() {
     log.append(...part.childNodes);
     if (atEnd) scrollTo(0, document.body.scrollHeight);
   }
-  document.getElementById("following")?.remove();
+  following?.remove();
 }
 
 if (age) {
