@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ func (a *app) keeping(c *cobra.Command, f *keeperFlags, tell func(*desk.Desk, se
 		return model.Misuse("--parallel must be above zero")
 	}
 	outliveReader()
-	return a.open(c.Context(), project.Options{NoConfig: true}, c.CommandPath(), func(ctx context.Context, d *desk.Desk, _ []string) error {
+	err := a.open(c.Context(), project.Options{NoConfig: true}, c.CommandPath(), func(ctx context.Context, d *desk.Desk, _ []string) error {
 		var k *serve.Keeper
 		k, err := serve.New(ctx, d.Speaking(&logVoice{app: a}), serve.Options{Env: a.Env, NoAgents: f.noAgents, Parallel: f.parallel, Pause: a.Pause,
 			Tell: func(news serve.News) { tell(k.Desk(), news) },
@@ -56,6 +57,10 @@ func (a *app) keeping(c *cobra.Command, f *keeperFlags, tell func(*desk.Desk, se
 		}
 		return act(ctx, k)
 	}, nil)
+	if fault, ok := errors.AsType[*project.Unopened](err); ok && c.Context().Err() == nil {
+		serve.Unopened(c.Context(), fault)
+	}
+	return err
 }
 
 // logVoice suits a process that runs for weeks: it has no live line, and does not say the same again and again.

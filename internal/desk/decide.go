@@ -76,7 +76,9 @@ func (d *Desk) Reject(ctx context.Context, id model.TaskID, note string) (w judg
 		}
 		return tx.Append(ctx, d.Actor, task.ID.Subject(), model.Rejected{Note: note})
 	}
-	if task.Work != nil && task.Work.InPlace {
+	if task.Work.ByRun() && task.Work.InPlace {
+		d.Voice.Note(fmt.Sprintf("The work was done in a lasting workspace, and its files are still there. To see what to take out: sezwho diff %s", task.Work.Run))
+	} else if task.Work != nil && task.Work.InPlace {
 		d.Voice.Note(fmt.Sprintf("The work was claimed from your own commits, up to %s. They are yours, and stay as they are.", task.Work.Snapshot.Short()))
 	}
 	if len(task.Landings) == 0 {

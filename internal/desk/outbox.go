@@ -12,9 +12,13 @@ import (
 	"sezwho/internal/proc"
 )
 
+func (d *Desk) calledInAlarms() string {
+	return cmp.Or(d.Config.Alarms.Name, filepath.Base(d.Repo.Root))
+}
+
 // Outbox is what takes the project's alarms to its channels.
 func (d *Desk) Outbox() *notify.Outbox {
-	return &notify.Outbox{Dir: filepath.Join(d.Dir, "outbox"), Project: cmp.Or(d.Config.Alarms.Name, filepath.Base(d.Repo.Root)),
+	return &notify.Outbox{Dir: filepath.Join(d.Dir, "outbox"), Project: d.calledInAlarms(),
 		Settings: d.Config.Alarms, Env: proc.Environ(), Ledger: d.Ledger.View, Now: d.Now, Uptime: d.Uptime, Digest: d.digest}
 }
 
@@ -48,7 +52,7 @@ func (d *Desk) SendAlarms(ctx context.Context) error {
 // cooldown and no retry: those are the caller's. It fails only if there are channels and none took the message.
 func (d *Desk) SendDirect(ctx context.Context, text string) error {
 	channels := d.Config.Alarms.Channels
-	errs := notify.Broadcast(ctx, channels, proc.Environ(), notify.Message{Title: notify.Title(d.Outbox().Project, "1 alarm"), Body: "Alarm: " + text})
+	errs := notify.Broadcast(ctx, channels, proc.Environ(), notify.Message{Title: notify.Title(d.calledInAlarms(), "1 alarm"), Body: "Alarm: " + text})
 	for i, err := range errs {
 		if err == nil {
 			return nil

@@ -98,6 +98,8 @@ func (s *Seat) ClaimTask(ctx context.Context, about AboutTask) (Answer, error) {
 		return Answer{}, err
 	case len(task.Spec.Checks)+len(task.Spec.Evidence) > 0:
 		return Answer{}, model.Refusal(fmt.Sprintf("task %s has checks, so it is judged in a run of its own: leave a note with sezwho note %[1]s TEXT", task.ID))
+	case task.Queued || task.Slot.Plan != "":
+		return Answer{}, model.Refusal(fmt.Sprintf("task %s is queued or planned, so it gets a run of its own: leave a note with sezwho note %[1]s TEXT", task.ID))
 	case len(about.Evidence) > 0:
 		return Answer{}, model.Misuse("a wake's claim takes no evidence: say what you did with --note")
 	}

@@ -72,7 +72,9 @@ func (b Timed) apply(s *Schedule, e Event) error {
 	if err := e.from(Sezwho); err != nil {
 		return err
 	}
-	s.Timing, s.Through, s.Owed = b.Timing, b.From, time.Time{}
+	if s.Timing, s.Through, s.Owed = b.Timing, b.From, (time.Time{}); !s.Active() {
+		s.FollowUp = nil
+	}
 	return nil
 }
 
@@ -161,7 +163,7 @@ func (b FollowUpAsked) apply(s *Schedule, _ Event) error {
 	return nil
 }
 
-// FollowedUp is written with the start of the run that was asked for.
+// FollowedUp is written with the start of the run that was asked for. With no Run, the request is dropped.
 type FollowedUp struct {
 	Run RunID `json:"run"`
 }

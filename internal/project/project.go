@@ -87,13 +87,24 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 		return nil, err
 	}
 	if err := repo.UseGitDir(ctx, filepath.Join(p.Dir, "git")); err != nil {
-		return nil, fmt.Errorf("set up the state folder: %w", err)
+		return nil, &Unopened{fmt.Errorf("set up the state folder: %w", err), p}
 	}
 	p.Ledger, err = ledger.Open(ctx, ledger.Options{
 		Dir: p.Dir, KeyFile: KeyFile(o.Home), Now: o.Now, Redact: redact.Text, Warn: o.Voice.Warn,
 	})
-	return p, err
+	if err != nil {
+		return nil, &Unopened{err, p}
+	}
+	return p, nil
 }
+
+// Unopened is the fault of a project that was found, and whose state cannot be used. Its Project has no ledger.
+type Unopened struct {
+	error
+	Project *Project
+}
+
+func (u *Unopened) Unwrap() error { return u.error }
 
 // BriefFile is the one among a run's logs that holds what its agent was told.
 const BriefFile = "brief.md"

@@ -77,38 +77,44 @@ func (r *runner) startInPlace(ctx context.Context, id model.RunID) (start, error
 	return from, err
 }
 
-// unbent is a snapshot less what agents have done to the task's protected files since it was added, in work that nobody
+// unbent is a snapshot less what agents have done to the task's protected files, in wakes since it was added and in tasks that nobody
 // has verified or accepted. In a throwaway workspace such an edit would be gone. Here it would pass for the operator's check.
 func (r *runner) unbent(ctx context.Context, snapshot model.OID) (model.OID, error) {
 	c, err := r.bench.Open(ctx, r.task, snapshot)
 	if err != nil {
 		return "", err
 	}
-	runs, err := r.Ledger.Runs(ctx, 10*lookBack)
+	runs, err := r.Ledger.RunsIn(ctx, r.lasting, r.task.Position)
 	files, filesErr := r.Repo.Files(ctx, snapshot)
 	if err := cmp.Or(err, filesErr); err != nil {
 		return "", err
 	}
-	now, back := map[string]model.OID{}, map[string]tree.Entry{}
+	now, back, accepted := map[string]model.OID{}, map[string]tree.Entry{}, map[string]bool{}
 	for _, f := range files {
 		now[f.Path] = f.OID
 	}
 	for _, run := range slices.Backward(runs) {
 		// A wake's proposals become tasks just after it ends.
-		if run.Workspace != r.lasting || run.EndedAt.Add(time.Minute).Before(r.task.AddedAt) ||
+		if run.Wake != nil && run.Position < r.task.Position && run.EndedAt.Add(time.Minute).Before(r.task.AddedAt) ||
 			!slices.ContainsFunc(model.Paths(run.Changes), c.Protection.Guards) {
 			continue
 		}
 		task, err := r.Ledger.TaskWith(ctx, run.Task)
-		deltas, deltasErr := r.Repo.Compare(ctx, run.Base.Commit, run.Snapshot)
-		if err := cmp.Or(err, deltasErr); err != nil {
+		if err != nil {
 			return "", err
 		} else if task != nil && task.Complete() {
+			for _, path := range model.Paths(run.Changes) {
+				accepted[path] = accepted[path] || task.State == model.Accepted
+			}
 			continue
+		}
+		deltas, err := r.Repo.Compare(ctx, run.Base.Commit, run.Snapshot)
+		if err != nil {
+			return "", err
 		}
 		for _, d := range deltas {
 			// A file that has changed again since, and in no run, is the operator's.
-			if oid, there := now[d.New.Path]; c.Protection.Guards(d.New.Path) && (oid == d.New.OID || !there && d.New.Mode == "") {
+			if oid, there := now[d.New.Path]; c.Protection.Guards(d.New.Path) && !accepted[d.New.Path] && (oid == d.New.OID || !there && d.New.Mode == "") {
 				if back[d.Old.Path], now[d.Old.Path] = d.Old, d.Old.OID; d.Old.Mode == "" {
 					delete(now, d.Old.Path)
 				}
@@ -128,7 +134,7 @@ func noticeGoverning(ctx context.Context, p *project.Project, id model.RunID, wo
 	if len(changed) == 0 {
 		return nil, nil
 	}
-	text := fmt.Sprintf("What governs later runs changed in the workspace during run %s: %s. No agent can publish or run a command until you have looked (sezwho diff %[1]s) and typed: sezwho accept %[1]s",
+	text := fmt.Sprintf("What governs later runs changed in the workspace during run %s: %s. No agent can publish or run a command, and a changed sezwho.yaml is not used by serve or tick, until you have looked (sezwho diff %[1]s) and typed: sezwho accept %[1]s",
 		id, judge.Names(changed, 10))
 	return changed, (&desk.Desk{Project: p}).SetAlarms(ctx, map[model.AlarmID]string{desk.GoverningAlarm(id): text})
 }

@@ -136,6 +136,10 @@ func (b *Box) view(hidden []string) view {
 		// An earlier run may have left a link there, which must not open what it points to.
 		if r, ok := resolve(path); ok && within(b.Dir, r.real) && v.at(r.real).access == writable {
 			v.add(r, readable)
+			// Nor can the folders above it be swapped for others, once they are mount points.
+			for dir := filepath.Dir(r.real); dir != b.Dir && within(b.Dir, dir); dir = filepath.Dir(dir) {
+				v.set(dir, writable)
+			}
 		}
 	}
 	if git := filepath.Join(b.Dir, ".git"); b.Git != "" && b.backend.remaps() {

@@ -48,10 +48,12 @@ func sentence(err error) string {
 type survey struct {
 	pacer
 	position int64
+	// fault stands until the next look, or its alarm would come and go.
+	fault error
 }
 
 // raise sets all the alarms that are the round's. Its error is that they could not be written.
-func (k *Keeper) raise(ctx context.Context, d *desk.Desk, fault error) error {
+func (k *Keeper) raise(ctx context.Context, d *desk.Desk, fault error, beside bool) error {
 	conditions := desk.Conditions{settingsAlarm: {}}
 	if k.settings.fault != nil {
 		conditions[settingsAlarm] = model.Raised{Text: sentence(k.settings.fault)}
@@ -61,37 +63,54 @@ func (k *Keeper) raise(ctx context.Context, d *desk.Desk, fault error) error {
 		return err
 	}
 	if k.surveyed.due(d.Now(), time.Minute) || position != k.surveyed.position {
-		k.surveyed.position = position
-		fault = errors.Join(fault, Review(ctx, d))
+		k.surveyed.position, k.surveyed.fault = position, review(ctx, d, wakeAlarm, limitAlarm)
 	}
 	results := k.lanes.results()
-	results["round"] = errors.Join(fault, takePulse(ctx, d, conditions), watchKeeper(ctx, d, conditions))
+	results["round"] = errors.Join(fault, k.surveyed.fault, takePulse(ctx, d, conditions, position), watchKeeper(ctx, d, conditions))
 	if stalled := k.Health(); stalled != nil {
 		results[observerLane] = stalled
 	}
-	for name, err := range results {
-		id := laneAlarm + model.AlarmID(name)
-		if conditions[id] = (model.Raised{}); err != nil {
-			conditions[id] = model.Raised{Text: fmt.Sprintf("The %s cannot be kept up: %v", name, err)}
-		}
+	// An inbox that is taken out of the settings takes its lane's fault with it.
+	maps.DeleteFunc(results, func(name lane, _ error) bool {
+		inbox, polls := strings.CutPrefix(string(name), string(inboxLane)+"/")
+		_, kept := d.Config.Inboxes[model.InboxName(inbox)]
+		return polls && !kept
+	})
+	maps.Copy(conditions, laneConditions(results, beside))
+	ours := []string{unkeptAlarm}
+	if !beside && !k.lanes.anyOf(inboxLane) {
+		ours = append(ours, laneAlarm+string(inboxLane)+"/")
 	}
-	return cmp.Or(ctx.Err(), d.SetConditions(ctx, conditions, unkeptAlarm))
+	return cmp.Or(ctx.Err(), d.SetConditions(ctx, conditions, ours...))
 }
 
-// Review sets the alarms that follow from the ledger and the time alone.
-func Review(ctx context.Context, d *desk.Desk) error {
+// laneConditions leaves it to a serve to say that its lanes are well again, but for those that it may not have.
+func laneConditions(results map[lane]error, beside bool) desk.Conditions {
+	conditions := desk.Conditions{}
+	for name, err := range results {
+		if id := laneAlarm + model.AlarmID(name); err != nil {
+			conditions[id] = model.Raised{Text: fmt.Sprintf("The %s cannot be kept up: %v", name, err)}
+		} else if !beside || name == wakeLane || name == queueLane {
+			conditions[id] = model.Raised{}
+		}
+	}
+	return conditions
+}
+
+// review sets the alarms that follow from the ledger and the time alone. Those of the kinds named keep their words.
+func review(ctx context.Context, d *desk.Desk, worded ...string) error {
 	conditions := desk.Conditions{}
 	if err := cmp.Or(watchWakes(ctx, d, conditions), watchDeadlines(ctx, d, conditions), watchTasks(ctx, d, conditions)); err != nil {
 		return err
 	}
-	return cmp.Or(keepWords(ctx, d, conditions, wakeAlarm, limitAlarm), d.SetConditions(ctx, conditions, reviewed()...))
+	return cmp.Or(keepWords(ctx, d, conditions, worded...), d.SetConditions(ctx, conditions, reviewed()...))
 }
 
-// keepWords leaves standing alarms of these kinds as they are. New words are sent, and the same fault in one more run is no news.
+// keepWords leaves standing alarms of these kinds as they are, at one level. New words are sent, and the same fault in one more run is no news.
 func keepWords(ctx context.Context, d *desk.Desk, conditions desk.Conditions, prefixes ...string) error {
 	standing, err := d.Ledger.Alarms(ctx)
 	for _, alarm := range standing {
-		if conditions[alarm.ID].Text != "" && isOf(alarm, prefixes) {
+		if now := conditions[alarm.ID]; now.Text != "" && now.Level == alarm.Level && isOf(alarm, prefixes) {
 			conditions[alarm.ID] = alarm.Raised
 		}
 	}
@@ -106,14 +125,15 @@ func reviewed() []string {
 	return []string{missedAlarm, wakeAlarm, deadlineAlarm, waitingAlarm, questionAlarm, mailAlarm, limitAlarm}
 }
 
-// Refresh is Review for a command that shows alarms. It acts only while one of them stands, which
+// Refresh is review for a command that shows alarms. It acts only while one of them stands, which
 // might otherwise outlive its cause: where nobody runs serve or tick, a deadline is just a flag in lists.
 func Refresh(ctx context.Context, d *desk.Desk) error {
 	standing, err := d.Ledger.Alarms(ctx)
 	if slices.ContainsFunc(standing, func(a *model.Alarm) bool {
 		return isOf(a, append(reviewed(), brokenAlarm, uncheckedAlarm, queueAlarm))
 	}) {
-		return Review(ctx, d)
+		// This shell may have another time zone.
+		return review(ctx, asKept(d), reviewed()...)
 	}
 	return err
 }

@@ -113,6 +113,10 @@ func watchTasks(ctx context.Context, d *desk.Desk, conditions desk.Conditions) e
 			if err := watchProvider(ctx, d, t, conditions); err != nil {
 				return err
 			}
+		case t.Queued && t.State == model.Open && !t.Held && len(t.After) > 0:
+			if err := watchBlockers(ctx, d, t, tasks, conditions); err != nil {
+				return err
+			}
 		}
 	}
 	for _, alarm := range standing {
@@ -130,11 +134,26 @@ func watchTasks(ctx context.Context, d *desk.Desk, conditions desk.Conditions) e
 	return nil
 }
 
+// watchBlockers tells of a queued task that comes after one which nothing will start.
+func watchBlockers(ctx context.Context, d *desk.Desk, t *model.Task, queued []*model.Task, conditions desk.Conditions) error {
+	blockers, err := d.Ledger.Blockers(ctx, t.ID)
+	for _, id := range blockers {
+		if !slices.ContainsFunc(queued, func(other *model.Task) bool { return other.ID == id }) {
+			conditions[waitingAlarm+model.AlarmID(t.ID)] = model.Raised{Level: model.Notice, Task: t.ID,
+				Text: fmt.Sprintf("Task %s is queued, but comes after %s, which is not: %s", t.ID, id, t.Title)}
+		}
+	}
+	return err
+}
+
 // watchProvider tells of a run that waits for its provider. A rate limit or an outage usually passes within a few tries.
 func watchProvider(ctx context.Context, d *desk.Desk, t *model.Task, conditions desk.Conditions) error {
-	const tries = 7
+	const tries, tryTime = 7, 10 * time.Minute
 	runs, err := d.Ledger.RunsOf(ctx, t.ID)
-	runs = slices.DeleteFunc(runs, func(r *model.Run) bool { return r.Lease != t.Lease.ID })
+	// A try that has only just begun does not show that the trouble is over.
+	runs = slices.DeleteFunc(runs, func(r *model.Run) bool {
+		return r.Lease != t.Lease.ID || r.Live() && d.Now().Sub(r.StartedAt) < tryTime
+	})
 	if len(runs) == 0 {
 		return err
 	}

@@ -26,15 +26,19 @@ func watchWakes(ctx context.Context, d *desk.Desk, conditions desk.Conditions) e
 				conditions[missedAlarm+model.AlarmID(name)] = missedText(d, name, miss, s.Skip)
 			}
 		}
-		// Each kind of fault is told once, and stands until a wake of the same length goes well.
-		well := map[bool]bool{}
+		// Each kind of fault is told once, and stands until a wake of the same length goes well, or a short one that asks for no longer run.
+		well, asker := map[bool]bool{}, cmp.Or(state.FollowUp, &model.FollowUpAsked{}).Run
 		for _, r := range slices.Backward(runs) {
 			longer := r.Wake.FollowUp != nil
+			if longer {
+				asker = r.Wake.FollowUp.Run
+			}
 			kind, text := faultOf(d, r)
 			if id := wakeAlarm + model.AlarmID(name) + ":" + model.AlarmID(kind); kind != "" && !well[longer] && conditions[id].Text == "" {
 				conditions[id] = model.Raised{Text: text}
 			} else if kind == "" && r.Report.Outcome == model.Finished {
 				well[longer] = true
+				well[true] = well[true] || r.ID != asker
 			}
 		}
 	}

@@ -26,9 +26,10 @@ func (k *Keeper) ping(ctx context.Context, d *desk.Desk, fault error) error {
 		return d.SetAlarms(ctx, map[model.AlarmID]string{heartbeatAlarm: ""})
 	}
 	standing, err := d.Ledger.Alarms(ctx)
+	nowhere := len(d.Config.Alarms.Channels) == 0 && slices.ContainsFunc(standing, func(a *model.Alarm) bool { return a.Level == model.Alarming })
 	unheard := slices.DeleteFunc(standing, func(a *model.Alarm) bool { return !strings.HasPrefix(string(a.ID), notify.AlarmPrefix) })
 	unwell := cmp.Or(fault, k.Health(), k.lanes.results()[outboxLane]) != nil || len(unheard) >= max(1, len(d.Config.Alarms.Channels))
-	if err != nil || unwell || !k.heartbeat.due(d.Now(), time.Duration(h.Every)) {
+	if err != nil || unwell || nowhere || !k.heartbeat.due(d.Now(), time.Duration(h.Every)) {
 		return err
 	}
 	address := os.Expand(h.URL, func(name string) string { return proc.Getenv(k.Env, name) })

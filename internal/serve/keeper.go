@@ -6,7 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,6 +65,7 @@ type Keeper struct {
 	standing map[model.AlarmID]*model.Alarm
 	surveyed survey
 	shouted  pacer
+	quiet    time.Duration
 	// These belong to the lanes of the same name.
 	queue     queue
 	heartbeat pacer
@@ -82,7 +84,7 @@ func (k *Keeper) Desk() *desk.Desk { return k.current.Load() }
 
 func (k *Keeper) reload(ctx context.Context) error {
 	d := k.Desk()
-	if err := k.settings.reload(d.Project); err != nil {
+	if err := k.settings.reload(ctx, d); err != nil {
 		return err
 	}
 	k.text.Store(new(k.settings.text))
@@ -99,7 +101,7 @@ func (k *Keeper) tell(news News) {
 // Serve does rounds until ctx ends, and returns once its runs have been ended and saved.
 // ready is called when this is known to be the project's only serve.
 func (k *Keeper) Serve(ctx context.Context, ready func() error) error {
-	post, err := takePost(ctx, k.Desk())
+	post, err := takePost(ctx, k.Desk(), k.NoAgents)
 	if err != nil {
 		return err
 	}
@@ -109,7 +111,7 @@ func (k *Keeper) Serve(ctx context.Context, ready func() error) error {
 	}
 	for ctx.Err() == nil {
 		began := k.Desk().Now()
-		k.round(ctx, func(d *desk.Desk, due []model.Wake) {
+		_ = k.round(ctx, func(d *desk.Desk, due []model.Wake) {
 			k.startPolls(ctx, d, false)
 			k.lanes.await(ctx, time.Second, inboxLane)
 			k.startWakes(ctx, d, due)
@@ -125,9 +127,9 @@ func (k *Keeper) Serve(ctx context.Context, ready func() error) error {
 }
 
 // Tick does each thing that is due once. While an agent works, it goes on reading the
-// inboxes and sending alarms, so that a stop still arrives. Its error is the observer's.
+// inboxes and sending alarms, so that a stop still arrives. Its error is the observer's, or that alarms could not be written.
 func (k *Keeper) Tick(ctx context.Context) (err error) {
-	k.round(ctx, func(d *desk.Desk, due []model.Wake) {
+	unwritten := k.round(ctx, func(d *desk.Desk, due []model.Wake) {
 		k.startPolls(ctx, d, true)
 		k.lanes.await(ctx, forever, inboxLane)
 		k.startWakes(ctx, d, due)
@@ -140,7 +142,11 @@ func (k *Keeper) Tick(ctx context.Context) (err error) {
 	})
 	for k.lanes.outlasted() && ctx.Err() == nil {
 		k.rest(ctx)
-		k.round(ctx, func(d *desk.Desk, _ []model.Wake) {
+		unwritten = k.round(ctx, func(d *desk.Desk, due []model.Wake) {
+			// The queue may take days, and there may be no other tick meanwhile.
+			if k.lanes.anyOf(queueLane) {
+				k.startWakes(ctx, d, due)
+			}
 			if k.lanes.anyOf(wakeLane, queueLane) {
 				k.startPolls(ctx, d, false)
 			}
@@ -151,7 +157,7 @@ func (k *Keeper) Tick(ctx context.Context) (err error) {
 		})
 	}
 	k.lanes.await(context.WithoutCancel(ctx), forever)
-	return cmp.Or(ctx.Err(), err)
+	return cmp.Or(ctx.Err(), err, unwritten)
 }
 
 // rest ends early when work that outlasted its round does, so that what came of it is told at once.
@@ -165,8 +171,8 @@ func (k *Keeper) rest(ctx context.Context) {
 	k.lanes.awaitOutlaster(resting)
 }
 
-// round starts the work that is due, gives it a moment, and then says what is wrong.
-func (k *Keeper) round(ctx context.Context, start func(*desk.Desk, []model.Wake)) {
+// round starts the work that is due, gives it a moment, and then says what is wrong. Its error is that it could not.
+func (k *Keeper) round(ctx context.Context, start func(*desk.Desk, []model.Wake)) error {
 	k.lanes.newRound()
 	fault := k.reload(ctx)
 	d := k.Desk()
@@ -180,16 +186,30 @@ func (k *Keeper) round(ctx context.Context, start func(*desk.Desk, []model.Wake)
 	start(d, due)
 	k.lanes.settle(ctx, inboxLane, jobLane, observerLane, wakeLane, queueLane)
 	if ctx.Err() != nil {
-		return
+		return nil
 	}
-	unwritten := k.raise(ctx, d, fault)
-	k.lanes.start(outboxLane, func() error { return d.SendAlarms(ctx) })
-	k.lanes.settle(ctx, outboxLane)
-	k.lanes.start(heartbeatLane, func() error { return k.ping(ctx, d, cmp.Or(fault, unwritten)) })
-	k.lanes.settle(ctx, heartbeatLane)
-	if unwritten = cmp.Or(unwritten, k.tellAlarms(ctx, d)); unwritten != nil && ctx.Err() == nil {
-		k.shout(ctx, d, unwritten)
+	// A tick has cron's variables and a serve its own, so each would undo what the other found.
+	signs := Vitals(d.Project)
+	beside := signs.State == Running && signs.PID != os.Getpid()
+	unwritten := k.raise(ctx, d, fault, beside)
+	k.lanes.start(outboxLane, func() error {
+		if !beside {
+			return d.SendAlarms(ctx)
+		}
+		_, err := d.Outbox().Deliver(ctx)
+		return err
+	})
+	if k.lanes.settle(ctx, outboxLane); !beside {
+		k.lanes.start(heartbeatLane, func() error { return k.ping(ctx, d, cmp.Or(fault, unwritten)) })
+		k.lanes.settle(ctx, heartbeatLane)
 	}
+	late := k.lanes.results()
+	maps.DeleteFunc(late, func(name lane, _ error) bool { return name != outboxLane && name != heartbeatLane })
+	unwritten = cmp.Or(unwritten, d.SetConditions(ctx, laneConditions(late, beside)), k.tellAlarms(ctx, d))
+	if unheard := cmp.Or(unwritten, late[outboxLane]); unheard != nil && ctx.Err() == nil {
+		k.shout(ctx, d, unheard)
+	}
+	return unwritten
 }
 
 // startPolls gives each inbox a lane, so that a service which hangs cannot hold up a stop from another.
@@ -207,17 +227,6 @@ func (k *Keeper) startPolls(ctx context.Context, d *desk.Desk, now bool) {
 	poll(inboxLane)
 	for name := range d.Config.Inboxes {
 		poll(inboxLane+"/"+lane(name), name)
-	}
-}
-
-// shout is for a fault that cannot be made an alarm, since the ledger is what has failed.
-func (k *Keeper) shout(ctx context.Context, d *desk.Desk, fault error) {
-	if k.shouted.due(d.Now(), time.Hour) {
-		text := fmt.Sprintf("sezwho cannot record alarms, so nothing is being watched: %v. Run: sezwho doctor", fault)
-		d.Voice.Warn(text)
-		if err := d.SendDirect(ctx, text); err != nil {
-			d.Voice.Warn(err.Error())
-		}
 	}
 }
 

@@ -32,6 +32,8 @@ type pulse struct {
 	Step      time.Duration  `json:"step,omitempty"`
 	SinceStep time.Duration  `json:"since_step,omitempty"`
 	Stopped   *time.Duration `json:"stopped,omitempty"`
+	// Position is the ledger's when STOP was last seen off.
+	Position int64 `json:"position,omitempty"`
 }
 
 // after compares the clock with the machine's uptime, which counts sleep and which nobody can set. It is pure.
@@ -46,6 +48,9 @@ func (p pulse) after(last pulse, stopped bool) pulse {
 	} else if last.Step != 0 && last.SinceStep+elapsed < clockMemory {
 		p.Step, p.SinceStep = last.Step, last.SinceStep+elapsed
 	}
+	if stopped {
+		p.Position = last.Position
+	}
 	if stopped && last.Stopped != nil {
 		p.Stopped = new(*last.Stopped + elapsed)
 	} else if stopped {
@@ -54,10 +59,12 @@ func (p pulse) after(last pulse, stopped bool) pulse {
 	return p
 }
 
+func pulseOf(d *desk.Desk) string { return filepath.Join(d.Dir, "pulse.json") }
+
 // takePulse watches the clock and STOP, where anything depends on them.
-func takePulse(ctx context.Context, d *desk.Desk, conditions desk.Conditions) error {
+func takePulse(ctx context.Context, d *desk.Desk, conditions desk.Conditions, position int64) error {
 	conditions[clockAlarm], conditions[stopAlarm] = model.Raised{}, model.Raised{}
-	path := filepath.Join(d.Dir, "pulse.json")
+	path := pulseOf(d)
 	if len(d.Config.Schedules)+len(d.Config.Inboxes) == 0 {
 		if queued, err := unattended(ctx, d); len(queued) == 0 {
 			_ = os.Remove(path)
@@ -67,7 +74,7 @@ func takePulse(ctx context.Context, d *desk.Desk, conditions desk.Conditions) er
 	var last pulse
 	_ = readNote(path, &last)
 	stop, stopped := errors.AsType[*gate.Stop](gate.CheckStop(ctx, d.Project))
-	p := pulse{At: d.Now().Round(0)}
+	p := pulse{At: d.Now().Round(0), Position: position}
 	p.Boot, p.Up = d.Boot()
 	if p = p.after(last, stopped); p.Step != 0 {
 		conditions[clockAlarm] = model.Raised{Level: model.Warning, Text: fmt.Sprintf("This machine's clock was set %s by %s. No slot fires twice, but deadlines are off if it is now wrong.",
@@ -79,7 +86,7 @@ func takePulse(ctx context.Context, d *desk.Desk, conditions desk.Conditions) er
 			state, err := stateOf(ctx, d.Ledger.View, name)
 			if n := len(state.Misses); err != nil {
 				return err
-			} else if n > 0 && state.Misses[n-1].Why == model.Halted && d.Now().Sub(state.Misses[n-1].Last) <= *p.Stopped {
+			} else if n > 0 && state.Misses[n-1].Why == model.Halted && state.Misses[n-1].Position > p.Position {
 				forgotten = true
 			}
 		}

@@ -22,6 +22,9 @@ import (
 // restTime is how long a task or an agent that could not start is left alone.
 const restTime = 30 * time.Minute
 
+// mostWasted is how many tries in a row may start an agent and then fail, before only a change brings another.
+const mostWasted = 3
+
 const restCursor = "queue/resting"
 
 // queue is the state of the queue's lane.
@@ -37,6 +40,9 @@ type rest struct {
 	Task  model.TaskID `json:"task"`
 	// Under names the settings and the task as they were. A change to either may be the cure.
 	Under model.Hash `json:"under"`
+	// Run is the task's last so far, and Wasted counts the tries that may have spent money.
+	Run    model.RunID `json:"run,omitempty"`
+	Wasted int         `json:"wasted,omitempty"`
 }
 
 // unattended lists what a person, an inbox or a plan has queued and is still owed. Nothing else is ever started.
@@ -75,13 +81,14 @@ func (k *Keeper) startQueue(ctx context.Context, d *desk.Desk) {
 		return
 	}
 	settings := string(*k.text.Load())
-	k.lanes.start(queueLane, func() error {
+	k.lanes.start(queueLane, func() (err error) {
 		q := &k.queue
 		position, err := d.Ledger.Position(ctx)
 		if err != nil || !q.due(d.Now(), time.Minute) && position == q.position && settings == q.settings {
-			return err
+			return cmp.Or(err, q.fault)
 		}
 		q.position, q.settings = position, settings
+		defer func() { q.fault = err }()
 		lock, err := proc.TryLock(filepath.Join(d.Dir, "locks", "queue"))
 		if errors.Is(err, proc.ErrLocked) {
 			return nil
@@ -130,7 +137,7 @@ func (s *shift) under(t *model.Task) model.Hash {
 
 func (s *shift) rests(ctx context.Context, key string) bool {
 	r, found := s.resting[key]
-	if !found || s.desk.Now().Sub(r.Since).Abs() >= restTime {
+	if !found || r.Wasted < mostWasted && s.desk.Now().Sub(r.Since).Abs() >= restTime {
 		return false
 	}
 	t, err := s.desk.Ledger.Task(ctx, r.Task)
@@ -150,16 +157,16 @@ func (s *shift) prepare(ctx context.Context, t *model.Task) (*desk.Desk, run.Opt
 			err = &run.Halted{Profile: o.Worker.Program.Name(), Report: model.Report{Detail: err.Error()}}
 		}
 	}
-	if _, told := s.resting["task:"+string(t.ID)]; err == nil && !told {
-		err = keptDying(ctx, d, t)
+	if err == nil {
+		err = keptDying(ctx, d, t, s.resting["task:"+string(t.ID)].Run)
 	}
 	return d, o, err
 }
 
-// keptDying refuses a task that may be what kills sezwho, as by using up the machine's memory.
-func keptDying(ctx context.Context, d *desk.Desk, t *model.Task) error {
+// keptDying refuses a task that may be what kills sezwho, as by using up the machine's memory. It has rested after the run named.
+func keptDying(ctx context.Context, d *desk.Desk, t *model.Task, rested model.RunID) error {
 	runs, err := d.Ledger.RunsOf(ctx, t.ID)
-	if n := len(runs); n >= 2 && runs[n-1].Report.Outcome == model.Lost && runs[n-2].Report.Outcome == model.Lost {
+	if n := len(runs); n >= 2 && runs[n-1].ID != rested && runs[n-1].Report.Outcome == model.Lost && runs[n-2].Report.Outcome == model.Lost {
 		return errors.New("sezwho was killed during each of its last two runs")
 	}
 	return err
@@ -167,10 +174,13 @@ func keptDying(ctx context.Context, d *desk.Desk, t *model.Task) error {
 
 func (s *shift) ended(ctx context.Context, id model.TaskID, fault error) {
 	t, err := s.desk.Ledger.Task(ctx, id)
-	if s.fault = cmp.Or(s.fault, err); err != nil || stopped(fault) {
+	runs, runsErr := s.desk.Ledger.RunsOf(ctx, id)
+	if s.fault = cmp.Or(s.fault, err, runsErr); err != nil || stopped(fault) {
 		return
 	}
 	key := "task:" + string(id)
+	r := s.resting[key]
+	r.Since, r.Task, r.Under = s.desk.Now(), id, s.under(t)
 	delete(s.resting, key)
 	delete(s.resting, s.agents[id])
 	_, halted := errors.AsType[*run.Halted](fault)
@@ -179,9 +189,16 @@ func (s *shift) ended(ctx context.Context, id model.TaskID, fault error) {
 		// It would only be started again.
 		_, err = s.desk.Hold(ctx, id, true, "Held, since its run was stopped and it is queued.")
 	} else if halted || spent != nil && spent.Day {
-		s.resting[s.agents[id]] = rest{s.desk.Now(), fmt.Sprintf("Queued task %s, and any other for that agent, cannot run: %v", id, fault), id, s.under(t)}
+		r.Why, r.Wasted = fmt.Sprintf("Queued task %s, and any other for that agent, cannot run: %v", id, fault), 0
+		s.resting[s.agents[id]] = r
 	} else if fault != nil && !asked {
-		s.resting[key] = rest{s.desk.Now(), fmt.Sprintf("Queued task %s cannot run: %v", id, fault), id, s.under(t)}
+		if n := len(runs); n > 0 && runs[n-1].ID != r.Run {
+			if r.Run = runs[n-1].ID; runs[n-1].Base != nil || runs[n-1].Report.Outcome == model.Lost {
+				r.Wasted++
+			}
+		}
+		r.Why = fmt.Sprintf("Queued task %s cannot run: %v", id, fault)
+		s.resting[key] = r
 	}
 	s.fault = cmp.Or(s.fault, err, s.save(ctx))
 	s.tell(News{Task: id})
@@ -192,6 +209,13 @@ func (s *shift) save(ctx context.Context) error {
 	for key, r := range s.resting {
 		conditions[queueAlarm+model.AlarmID(key)] = model.Raised{Text: r.Why, Task: r.Task}
 	}
+	wordsErr := keepWords(ctx, s.desk, conditions, queueAlarm)
+	for key, r := range s.resting {
+		if r.Wasted >= mostWasted {
+			conditions[queueAlarm+model.AlarmID(key)] = model.Raised{Task: r.Task,
+				Text: r.Why + "\nIt is not tried again until it or the settings change. To try it now: sezwho run " + string(r.Task)}
+		}
+	}
 	stored, storedErr := s.desk.Ledger.Cursor(ctx, restCursor)
 	now, err := json.Marshal(s.resting)
 	if len(s.resting) == 0 {
@@ -200,5 +224,5 @@ func (s *shift) save(ctx context.Context) error {
 	if err = cmp.Or(storedErr, err); err == nil && !slices.Equal(stored, now) {
 		err = s.desk.Ledger.Update(ctx, func(tx *ledger.Tx) error { return tx.MoveCursor(ctx, restCursor, now) })
 	}
-	return cmp.Or(err, keepWords(ctx, s.desk, conditions, queueAlarm), s.desk.SetConditions(ctx, conditions, queueAlarm))
+	return cmp.Or(err, wordsErr, s.desk.SetConditions(ctx, conditions, queueAlarm))
 }

@@ -61,7 +61,12 @@ func account(ctx context.Context, d *desk.Desk, woken model.ScheduleName) (due [
 		if _, kept := d.Config.Schedules[state.Name]; !kept {
 			names = append(names, state.Name)
 		} else if state.FollowUp != nil {
-			due = append(due, model.Wake{Schedule: state.Name, FollowUp: state.FollowUp})
+			longer := model.Wake{Schedule: state.Name, FollowUp: state.FollowUp}
+			if dropped, err := dropIfStopped(ctx, d, longer); err != nil {
+				return nil, err
+			} else if !dropped {
+				due = append(due, longer)
+			}
 		}
 	}
 	for _, name := range slices.Sorted(slices.Values(names)) {
@@ -76,6 +81,18 @@ func account(ctx context.Context, d *desk.Desk, woken model.ScheduleName) (due [
 		}
 	}
 	return due, nil
+}
+
+// dropIfStopped ends the request of a wake that a person has stopped, who does not want its longer run to start in its place.
+func dropIfStopped(ctx context.Context, d *desk.Desk, longer model.Wake) (bool, error) {
+	asker, err := d.Ledger.Run(ctx, longer.FollowUp.Run)
+	if err != nil || asker.StopAsked == nil {
+		return false, err
+	}
+	if err = d.Ledger.Update(ctx, func(tx *ledger.Tx) error { return claim(ctx, d, tx, longer, "") }); errors.Is(err, errNotDue) {
+		return true, nil
+	}
+	return true, err
 }
 
 func record(ctx context.Context, d *desk.Desk, name, woken model.ScheduleName) (r reckoning, err error) {
@@ -117,6 +134,9 @@ func claim(ctx context.Context, d *desk.Desk, tx *ledger.Tx, wake model.Wake, id
 
 // startWakes gives each schedule at most one slot and one longer run, so that none can starve the rest, and a tick ends.
 func (k *Keeper) startWakes(ctx context.Context, d *desk.Desk, due []model.Wake) {
+	if k.NoAgents {
+		return
+	}
 	k.lanes.start(wakeLane, func() (faults error) {
 		type turn struct {
 			schedule model.ScheduleName

@@ -37,6 +37,8 @@ type Signs struct {
 	// Beat is when its last round began, and Busy what outlasted that.
 	Beat time.Time `json:"beat,omitzero"`
 	Busy []lane    `json:"busy,omitempty"`
+	// NoAgents is set if it keeps no schedule.
+	NoAgents bool `json:"no_agents,omitempty"`
 }
 
 func signsOf(p *project.Project) string { return filepath.Join(p.Dir, "serve.json") }
@@ -65,15 +67,14 @@ func Vitals(p *project.Project) Signs {
 
 // post is a serve's hold on its project.
 type post struct {
-	desk *desk.Desk
-	lock *proc.Lock
+	desk     *desk.Desk
+	lock     *proc.Lock
+	noAgents bool
 }
 
-func takePost(ctx context.Context, d *desk.Desk) (*post, error) {
-	// The death of the last one is told even if a supervisor starts this one at once.
-	if _, err := Notice(ctx, d); err != nil {
-		return nil, err
-	}
+func takePost(ctx context.Context, d *desk.Desk, noAgents bool) (*post, error) {
+	// The death of the last one is told even if a supervisor starts this one at once. If that cannot be written, the first round says so.
+	_, _ = Notice(ctx, d)
 	// Any command may hold the lock for a moment, to see that it is free.
 	soon, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
@@ -83,14 +84,14 @@ func takePost(ctx context.Context, d *desk.Desk) (*post, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	p := &post{d, lock}
+	p := &post{d, lock, noAgents}
 	p.sign(d.Now(), []lane{observerLane})
 	return p, nil
 }
 
 func (p *post) sign(beat time.Time, busy []lane) {
 	// A note that cannot be written goes stale, which other commands then report.
-	_ = writeNote(signsOf(p.desk.Project), Signs{Running, os.Getpid(), beat.UTC(), busy})
+	_ = writeNote(signsOf(p.desk.Project), Signs{Running, os.Getpid(), beat.UTC(), busy, p.noAgents})
 }
 
 func (p *post) leave() {
@@ -112,7 +113,7 @@ func End(ctx context.Context, d *desk.Desk) (Signs, error) {
 	if err != nil {
 		return found, fmt.Errorf("process %d has not ended, and may still be saving a run's work: %w", found.PID, err)
 	}
-	(&post{d, lock}).leave()
+	(&post{desk: d, lock: lock}).leave()
 	return found, d.SetAlarms(ctx, map[model.AlarmID]string{deadAlarm: ""})
 }
 
@@ -123,7 +124,7 @@ func watchKeeper(ctx context.Context, d *desk.Desk, conditions desk.Conditions) 
 		Dead:    "sezwho serve died after " + when(d, signs.Beat) + ". Start it again, or to do without it, run: sezwho serve stop",
 		Stalled: fmt.Sprintf("sezwho serve (process %d) has done nothing since %s. Run sezwho serve stop, and start it again.", signs.PID, when(d, signs.Beat)),
 	}[signs.State]}
-	if signs.State != Off {
+	if signs.State != Off && !signs.NoAgents {
 		return nil
 	}
 	for name := range d.Config.Schedules {
@@ -132,7 +133,7 @@ func watchKeeper(ctx context.Context, d *desk.Desk, conditions desk.Conditions) 
 			return err
 		} else if late {
 			conditions[unkeptAlarm+model.AlarmID(name)] = model.Raised{
-				Text: fmt.Sprintf("Nothing has kept the schedule %s since %s. Start sezwho serve, or have cron run sezwho tick.", name, when(d, missed.First))}
+				Text: fmt.Sprintf("Nothing has kept the schedule %s since %s. Start sezwho serve, or have cron run sezwho tick, without --no-agents.", name, when(d, missed.First))}
 		}
 	}
 	return nil
@@ -141,7 +142,7 @@ func watchKeeper(ctx context.Context, d *desk.Desk, conditions desk.Conditions) 
 // Notice is for every other command. It returns the alarms that say that nothing is watching.
 func Notice(ctx context.Context, d *desk.Desk) (found []*model.Alarm, err error) {
 	conditions := desk.Conditions{}
-	if err := watchKeeper(ctx, d, conditions); err != nil {
+	if err := watchKeeper(ctx, asKept(d), conditions); err != nil {
 		return nil, err
 	}
 	if err := d.SetConditions(ctx, conditions, unkeptAlarm); err != nil || len(conditions) == 1 && conditions[deadAlarm].Text == "" {
