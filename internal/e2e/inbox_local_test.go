@@ -32,7 +32,7 @@ func TestInboxFoldersGiveEachItemOnceToSeveralPolls(t *testing.T) {
 				p.wait().exits(0)
 			}
 			if source == "maildir" {
-				r.sh("cd ../drop && mv new/7.host cur/7.host:2,S")
+				r.sh("cd ../drop && mv new/7.host cur/7.host,U=3:2,S")
 			}
 			r.inboxNew(0)
 			r.inboxHasEach()

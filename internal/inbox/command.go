@@ -16,6 +16,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"sezwho/internal/model"
 	"sezwho/internal/proc"
 	"sezwho/internal/redact"
@@ -79,7 +82,7 @@ func (c command) Read(ctx context.Context, r *Reading) error {
 func (c command) page(ctx context.Context, r *Reading) (end progress, err error) {
 	printed, output := io.Pipe()
 	go func() { _ = output.CloseWithError(c.shell(ctx, c.Command, nil, output, "SEZWHO_CURSOR="+r.Cursor)) }()
-	for lines := bufio.NewReader(printed); err == nil; {
+	for lines := bufio.NewReader(transform.NewReader(printed, unicode.BOMOverride(transform.Nop))); err == nil; {
 		var raw []byte
 		// The last line of a command that failed may be half of one.
 		if raw, err = lines.ReadBytes('\n'); err == nil || errors.Is(err, io.EOF) {

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"sezwho/internal/model"
@@ -52,21 +51,19 @@ type discordMessage struct {
 
 // Read asks for the hundred that follow the cursor, which come newest first, until there are none.
 func (d discord) Read(ctx context.Context, r *Reading) error {
-	const start = "start "
 	if r.Cursor == "" {
 		from := max(0, d.Now().Add(-time.Duration(d.History)).UnixMilli()-discordEpoch) << discordShift
-		if err := r.commit(ctx, fmt.Sprint(start, from)); err != nil {
+		if err := r.commit(ctx, fmt.Sprint(from)); err != nil {
 			return err
 		}
 	}
 	for {
-		after, fresh := strings.CutPrefix(r.Cursor, start)
-		page, err := d.page(ctx, "limit=100&after="+after)
-		switch from, _ := strconv.ParseInt(after, 10, 64); {
-		case err == nil && len(page) == 0 && fresh:
-			return d.checkSight(ctx)
-		case err != nil || len(page) == 0:
+		page, err := d.page(ctx, "limit=100&after="+r.Cursor)
+		switch from, _ := strconv.ParseInt(r.Cursor, 10, 64); {
+		case err != nil:
 			return err
+		case len(page) == 0:
+			return d.checkSight(ctx, from)
 		case page[len(page)-1].ID <= from:
 			return d.errUnreadable()
 		}
@@ -93,11 +90,11 @@ func (d discord) page(ctx context.Context, query string) ([]discordMessage, erro
 }
 
 // checkSight tells a quiet channel from one whose history the bot may not read, which Discord also lists as empty.
-func (d discord) checkSight(ctx context.Context) error {
+func (d discord) checkSight(ctx context.Context, cursor int64) error {
 	channel, err := get[struct {
 		Last string `json:"last_message_id"`
 	}](ctx, d.service, "")
-	if err != nil || channel.Last == "" {
+	if last, _ := strconv.ParseInt(channel.Last, 10, 64); err != nil || last == 0 || last == cursor {
 		return err
 	}
 	if page, err := d.page(ctx, "limit=1"); err != nil || len(page) > 0 {

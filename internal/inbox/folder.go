@@ -26,7 +26,7 @@ type folder struct {
 
 func newFolder(s Setting) Source { return folder{s} }
 
-func (f folder) Place() string { return "folder/" + filepath.Clean(f.Path) }
+func (f folder) Place() string { return "folder/" + f.folderName() }
 
 func (f folder) Read(ctx context.Context, r *Reading) error {
 	files, err := f.settled(ctx)
@@ -53,6 +53,8 @@ func (f folder) Read(ctx context.Context, r *Reading) error {
 				m.Text, m.Files = "", []model.ItemFile{{Name: name, Content: content}}
 			} else if strings.TrimSpace(m.Text) == "" {
 				m.remark("The file %q is empty.", name)
+			} else {
+				m.keepIfGarbled(name, content)
 			}
 			return err
 		})

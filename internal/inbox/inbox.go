@@ -106,6 +106,15 @@ func (s Setting) resolve(path string) string {
 	return path
 }
 
+// folderName is the same however the settings spell the path, and if it is in the checkout, wherever that is.
+func (s Setting) folderName() string {
+	path := filepath.Clean(s.resolve(s.Path))
+	if inside, err := filepath.Rel(s.Dir, path); err == nil && filepath.IsLocal(inside) {
+		return inside
+	}
+	return path
+}
+
 // Limited is a service's request to be left alone for a time.
 type Limited struct {
 	Wait time.Duration

@@ -24,14 +24,16 @@ import (
 // alarmSubject is the title of sezwho's own alarms, which may be mailed to the same address.
 const alarmSubject = `sezwho in .+: (\d+ (alarm|warning|notice|cleared)|digest of )`
 
-func mailDecoder() *mime.WordDecoder { return &mime.WordDecoder{CharsetReader: inCharset} }
+func mailDecoder() *mime.WordDecoder {
+	return &mime.WordDecoder{CharsetReader: func(charset string, input io.Reader) (io.Reader, error) { return inCharset(charset, input), nil }}
+}
 
-func inCharset(charset string, input io.Reader) (io.Reader, error) {
-	encoding, err := htmlindex.Get(charset)
-	if err != nil {
-		return input, err
+// inCharset reads an unknown charset as UTF-8, so that a name in one does not cost the address beside it.
+func inCharset(charset string, input io.Reader) io.Reader {
+	if encoding, err := htmlindex.Get(charset); err == nil {
+		return encoding.NewDecoder().Reader(input)
 	}
-	return encoding.NewDecoder().Reader(input), nil
+	return input
 }
 
 func decodeHeader(text string) string {
@@ -72,15 +74,19 @@ func (s Setting) parseMail(m *Message, raw []byte, whole bool) error {
 	if m.Text, m.Files = paragraphs(subject, text), body.files; body.text == "" && body.html != "" {
 		m.Files = append(m.Files, model.ItemFile{Name: "mail.html", Content: []byte(body.html)})
 	}
+	m.Incidental = len(m.Files) - body.attached
 	if m.Says = cmp.Or(ownWords(text), subject); regexp.MustCompile(`^\w+: ` + alarmSubject).MatchString(subject) {
 		m.Answers = m.Text
 	}
 	// A forwarded mail is vouched for as the forwarder's, and its words are someone else's.
-	if regexp.MustCompile(`(?i)^\s*fwd?:`).MatchString(subject) {
+	if regexp.MustCompile(`(?i)^\s*(fwd?|wg|tr|rv|enc) ?:`).MatchString(subject) || body.enclosed ||
+		regexp.MustCompile(`(?im)^(-+ ?forwarded message ?-+|begin forwarded message:)`).MatchString(text) {
 		m.Vouched = false
 	}
 	if err != nil && whole {
 		m.unreadable("mail.eml", raw)
+	} else {
+		m.keepIfGarbled("mail.eml", raw)
 	}
 	return nil
 }
@@ -94,13 +100,18 @@ func (s Setting) ownAddress() string {
 }
 
 // vouches reports whether the operator's own mail server found that From's domain sent the mail. Only the top
-// header is that server's. The mail must also be addressed to us, or one signed for someone else could be passed on.
+// header is that server's. The mail must also be addressed to us, or one signed for someone else could be passed on:
+// with a Cc or a second To or Subject added, its signature would still hold.
 func (s Setting) vouches(header mail.Header, sender string) bool {
 	// Comments and quoted strings repeat what the sender wrote.
-	results := strings.Split(strings.ToLower(regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.)*\)`).ReplaceAllString(header.Get("Authentication-Results"), " ")), ";")
+	said, aside := header.Get("Authentication-Results"), regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\((?:[^()\\]|\\.)*\)`)
+	for aside.MatchString(said) {
+		said = aside.ReplaceAllString(said, " ")
+	}
+	results := strings.Split(strings.ToLower(said), ";")
 	server := strings.Fields(results[0])
-	toUs := slices.ContainsFunc(append(addresses(header, "To"), addresses(header, "Cc")...), func(a *mail.Address) bool { return strings.EqualFold(a.Address, s.ownAddress()) })
-	if !toUs || len(server) == 0 || !strings.EqualFold(server[0], s.VerifiedBy) {
+	toUs := slices.ContainsFunc(addresses(header, "To"), func(a *mail.Address) bool { return strings.EqualFold(a.Address, s.ownAddress()) })
+	if !toUs || len(header["To"]) > 1 || len(header["Subject"]) > 1 || len(server) == 0 || !strings.EqualFold(server[0], s.VerifiedBy) {
 		return false
 	}
 	passed := false
@@ -116,7 +127,7 @@ func (s Setting) vouches(header mail.Header, sender string) bool {
 
 // ownWords is a body up to its quotation or signature.
 func ownWords(text string) string {
-	return strings.TrimSpace(regexp.MustCompile(`(?m)^(>|-- ?$|On .*\n?.*wrote:$)`).Split(text, 2)[0])
+	return strings.TrimSpace(regexp.MustCompile(`(?m)^(>|-- ?$|On .*\n?.*wrote:$|Sent from my .{1,30}$|Get Outlook for |_{10}|-+Original Message-+)`).Split(text, 2)[0])
 }
 
 func withoutTags(page string) string {
@@ -128,6 +139,10 @@ func withoutTags(page string) string {
 type mailBody struct {
 	text, html string
 	files      []model.ItemFile
+	// enclosed is set if one of the files is a mail.
+	enclosed bool
+	// attached counts the files that are neither a signature nor a picture within the text.
+	attached int
 }
 
 func (b *mailBody) read(header textproto.MIMEHeader, content io.Reader, depth int) error {
@@ -154,18 +169,21 @@ func (b *mailBody) read(header textproto.MIMEHeader, content io.Reader, depth in
 	case "quoted-printable":
 		content = quotedprintable.NewReader(content)
 	}
+	b.enclosed = b.enclosed || kind == "message/rfc822"
 	disposition, named, _ := mime.ParseMediaType(header.Get("Content-Disposition"))
 	name := decodeHeader(cmp.Or(named["filename"], parameters["name"]))
 	into, inline := map[string]*string{"": &b.text, "text/plain": &b.text, "text/html": &b.html}[kind]
 	if inline = inline && name == "" && disposition != "attachment"; inline && !strings.EqualFold(parameters["charset"], "us-ascii") {
-		// With no charset, or an unknown one, it is read as UTF-8.
-		content, _ = inCharset(parameters["charset"], content)
+		content = inCharset(parameters["charset"], content)
 	}
 	data, err := io.ReadAll(content)
 	if inline {
 		*into = paragraphs(*into, plain(data))
 	} else if err == nil {
 		b.files = append(b.files, model.ItemFile{Name: cmp.Or(name, kind), Content: data})
+		if !strings.HasSuffix(kind, "-signature") && (header.Get("Content-Id") == "" || disposition == "attachment") {
+			b.attached++
+		}
 	}
 	return err
 }

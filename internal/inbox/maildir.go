@@ -18,7 +18,7 @@ type maildir struct {
 
 func newMaildir(s Setting) Source { return maildir{s} }
 
-func (d maildir) Place() string { return "maildir/" + filepath.Clean(d.Path) }
+func (d maildir) Place() string { return "maildir/" + d.folderName() }
 
 // Read looks in cur too, since a mail program may move a message there first. The cursor is the
 // time of the newest message that had been read when sezwho came: up to there, read mail is history.
@@ -68,6 +68,8 @@ func (d maildir) Read(ctx context.Context, r *Reading) error {
 // flags splits a name into the part that never changes, and letters such as S for seen, D for draft and T for trashed.
 func (f listedFile) flags() (unique, flags string) {
 	unique, info, _ := strings.Cut(filepath.Base(f.path), ":")
+	// mbsync and Dovecot add fields such as ,U=7 to a name later.
+	unique, _, _ = strings.Cut(unique, ",")
 	return unique, strings.TrimPrefix(info, "2,")
 }
 

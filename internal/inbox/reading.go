@@ -26,10 +26,14 @@ type Message struct {
 	// Says is the part of the text that could be an order. Answers is what of ours it was a reply to.
 	Says, Answers string
 	Files         []model.ItemFile
+	// Incidental counts the files that only come with the sender's program, such as a signature.
+	Incidental int
 	// Received is zero if it is not known. If Estimated, the message is at least that old.
 	Received  time.Time
 	Estimated bool
 	Address   model.Address
+
+	lastTry bool
 }
 
 // Store is where a Reading puts messages.
@@ -46,6 +50,8 @@ type Reading struct {
 	Cursor string
 	// Last is when the last good poll began, if there was one.
 	Last time.Time
+	// LastTry has a message stored without an attachment that fails again.
+	LastTry bool
 
 	page []Message
 	// fault is why a message of this page could not be had, so that the cursor must not pass it.
@@ -61,7 +67,7 @@ func (r *Reading) take(ctx context.Context, key string, load func(*Message) erro
 		r.fault = cmp.Or(r.fault, err)
 		return
 	}
-	m := Message{Key: key}
+	m := Message{Key: key, lastTry: r.LastTry}
 	err := load(&m)
 	if errors.Is(err, errSkip) {
 		return
@@ -108,6 +114,9 @@ func (r *Reading) warnOfGap(ctx context.Context, s Setting, service string, keep
 	})
 }
 
+// HasAttachments reports whether the sender attached anything on purpose.
+func (m *Message) HasAttachments() bool { return len(m.Files) > m.Incidental }
+
 // remark adds sezwho's own note on something that the message lacks.
 func (m *Message) remark(format string, args ...any) {
 	m.Text = strings.TrimSpace(m.Text + "\n\n[" + fmt.Sprintf(format, args...) + "]")
@@ -119,6 +128,20 @@ func (m *Message) unreadable(name string, raw []byte) {
 	m.remark("sezwho could not read this item, and attached it as it came.")
 }
 
+// keepIfGarbled attaches the original of a text that has lost characters to its encoding.
+func (m *Message) keepIfGarbled(name string, raw []byte) {
+	if strings.ContainsRune(m.Text, utf8.RuneError) {
+		m.Files, m.Incidental = append(m.Files, model.ItemFile{Name: name, Content: raw}), m.Incidental+1
+		m.remark("Some characters could not be read. The original is attached.")
+	}
+}
+
+// Unfetched is the failure of an attachment that may yet be had. Its message holds up the cursor.
+type Unfetched struct{ error }
+
+// Unwrap returns the cause.
+func (u Unfetched) Unwrap() error { return u.error }
+
 // attach adds a file. One that can never be had is named in the text, and any other failure is returned.
 func (m *Message) attach(name string, size int64, fetch func() ([]byte, error)) error {
 	var content []byte
@@ -126,13 +149,15 @@ func (m *Message) attach(name string, size int64, fetch func() ([]byte, error)) 
 	if size <= largestFile {
 		content, err = fetch()
 	}
-	if refusal, refused := errors.AsType[Refused](err); refused {
-		m.remark("The attachment %q was not saved: %s.", name, strings.TrimSuffix(string(refusal), "."))
-		return nil
-	} else if err == nil {
+	switch _, refused := errors.AsType[Refused](err); {
+	case err == nil:
 		m.Files = append(m.Files, model.ItemFile{Name: name, Content: content})
+	case refused || m.lastTry:
+		m.remark("The attachment %q was not saved: %s.", name, strings.TrimSuffix(err.Error(), "."))
+	default:
+		return Unfetched{err}
 	}
-	return err
+	return nil
 }
 
 // fit gives every message a text that a task can hold.

@@ -24,7 +24,13 @@ func newStripe(s Setting) Source {
 	return stripe{&service{Setting: s, title: "Stripe", base: s.url("https://api.stripe.com") + "/v1/", authorization: "Bearer " + s.token}}
 }
 
-func (stripe) Place() string { return "stripe" }
+// Place keeps test mode apart, so that the first poll with a live key reads its own history.
+func (s stripe) Place() string {
+	if strings.Contains(s.token, "k_test_") {
+		return "stripe/test"
+	}
+	return "stripe"
+}
 
 type stripeEvent struct {
 	ID      string

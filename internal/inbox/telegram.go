@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -130,13 +132,21 @@ func (t telegram) load(ctx context.Context, m *Message, said *telegramMessage, r
 			return m.attach(cmp.Or(file.Name, name), file.Size, func() ([]byte, error) { return t.file(ctx, file.ID) })
 		}
 	}
-	if m.Text == "" {
-		if regexp.MustCompile(`"(\w+_chat_(members?|title|photo|created|id)|pinned_message|forum_topic_\w+|video_chat_\w+|message_auto_delete_timer_changed)"\s*:`).Match(raw) {
-			return errSkip
-		}
+	// Telegram sends /start for whoever opens the chat.
+	if m.Text == "/start" || m.Text == "" && aboutTheChat(raw) {
+		return errSkip
+	} else if m.Text == "" {
 		m.unreadable("update.json", raw)
 	}
 	return nil
+}
+
+// aboutTheChat reports whether an update is Telegram's own notice. Only the message's own keys
+// count, since each message in a topic comes as a reply to the notice that opened it.
+func aboutTheChat(raw json.RawMessage) bool {
+	var update struct{ Message map[string]json.RawMessage }
+	notice := regexp.MustCompile(`^(\w+_chat_(members?|title|photo|created|id)|chat_(owner|background)_\w+|pinned_message|\w*forum_topic_\w+|video_chat_\w+|boost_added|write_access_allowed|message_auto_delete_timer_changed)$`)
+	return json.Unmarshal(raw, &update) == nil && slices.ContainsFunc(slices.Collect(maps.Keys(update.Message)), notice.MatchString)
 }
 
 func (t telegram) file(ctx context.Context, id string) ([]byte, error) {

@@ -23,6 +23,8 @@ const (
 	pollPatience = 5 * time.Second
 	// tolerableLimit is how long rate limits may keep an inbox unread before that is an alarm.
 	tolerableLimit = 15 * time.Minute
+	// attachmentPatience is how long a failing attachment may hold up its message, and the pages after it.
+	attachmentPatience = time.Hour
 )
 
 // Polled is what one inbox gave.
@@ -120,7 +122,7 @@ func (b *box) pollIfDue(ctx context.Context, now bool) (*Polled, error) {
 		return &b.polled, nil
 	}
 	began := b.Now()
-	failure := b.read(ctx, m.Good)
+	failure := b.read(ctx, m)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -128,16 +130,17 @@ func (b *box) pollIfDue(ctx context.Context, now bool) (*Polled, error) {
 	return &b.polled, errors.Join(b.d.SetConditions(ctx, alarm), b.remember(m))
 }
 
-func (b *box) read(ctx context.Context, last time.Time) (err error) {
+func (b *box) read(ctx context.Context, m memory) (err error) {
 	if b.source, err = inbox.Open(b.Setting); err != nil {
 		return err
 	}
-	cursor, err := b.d.Ledger.Cursor(ctx, b.cursorName())
+	cursor, err := b.cursor(ctx)
 	// Orders that a kill left come first, even if the service is down.
 	if err := cmp.Or(err, b.obey(ctx)); err != nil {
 		return err
 	}
-	err = b.source.Read(ctx, &inbox.Reading{Store: b, Cursor: string(cursor), Last: last})
+	lastTry := m.Unfetched != nil && b.d.Uptime().Since(*m.Unfetched) >= attachmentPatience
+	err = b.source.Read(ctx, &inbox.Reading{Store: b, Cursor: string(cursor), Last: m.Good, LastTry: lastTry})
 	return cmp.Or(err, b.unacknowledged)
 }
 
@@ -145,8 +148,13 @@ func (b *box) read(ctx context.Context, last time.Time) (err error) {
 func (b *box) conclude(m *memory, began time.Time, failure error) desk.Conditions {
 	failing := m.Error != ""
 	m.Tried, m.Uptime, m.Wait, m.Error = b.Now(), b.d.Uptime(), 0, ""
+	if _, unfetched := errors.AsType[inbox.Unfetched](failure); !unfetched {
+		m.Unfetched = nil
+	} else if m.Unfetched == nil {
+		m.Unfetched = new(m.Uptime)
+	}
 	if failure == nil {
-		m.Good, b.polled.New = began, new(len(b.polled.Tasks))
+		m.Good, m.Why, b.polled.New = began, "", new(len(b.polled.Tasks))
 		return desk.Conditions{b.Name.Alarm(): {}}
 	}
 	if m.Error = b.Scrub(failure.Error()); !failing {
@@ -158,6 +166,12 @@ func (b *box) conclude(m *memory, began time.Time, failure error) desk.Condition
 		if m.Wait, why = limit.Wait, "the service's rate limit keeps it unread"; m.Uptime.Since(m.Failing)+limit.Wait < tolerableLimit {
 			return nil
 		}
+	}
+	// An error with a time or a port in it must not write an event at each poll.
+	if m.Why != "" && m.Uptime.Since(m.Worded).Abs() < time.Hour {
+		why = m.Why
+	} else {
+		m.Why, m.Worded = why, m.Uptime
 	}
 	return desk.Conditions{b.Name.Alarm(): {Text: fmt.Sprintf("The inbox %s is failing, so messages may be waiting unseen: %s. To try it now: sezwho inbox poll %[1]s",
 		b.Name, strings.TrimSuffix(why, "."))}}

@@ -3,9 +3,14 @@ package intake
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"sezwho/internal/desk"
 	"sezwho/internal/gate"
@@ -25,7 +30,7 @@ func (b *box) obey(ctx context.Context) error {
 	for _, o := range orders {
 		// An order that another machine received has no envelope here.
 		envelope, err := b.d.Envelope(string(o.ID))
-		if err != nil || o.Inbox != b.Name || envelope.Place != b.source.Place() {
+		if err != nil || !b.wasOrIs(o.Inbox) || envelope.Place != b.source.Place() {
 			continue
 		}
 		if o.Outcome == "" {
@@ -97,12 +102,37 @@ func switchStop(ctx context.Context, d *desk.Desk, o *model.Order, reason string
 		ended, err := run.Stop(ctx, d, cmp.Or(reason, "Ordered by "+d.Actor.Name))
 		return fmt.Sprintf("Stopped. Runs ended: %d. Nothing starts or leaves until you send resume.", len(ended)), err
 	case o.Verb == model.OrderResume && o.Begun == 0:
+		if newer, err := stoppedSince(ctx, d, o); newer || err != nil {
+			return "STOP stays on, since it was set after you sent this. To lift it, send resume again.", err
+		}
 		_, err = run.Resume(ctx, d, false)
 	}
 	if stop := gate.CheckStop(ctx, d.Project); stop != nil {
 		return stop.Error(), err
 	}
 	return "STOP is off. Work goes on.", err
+}
+
+// stoppedSince reports whether STOP was set after the order was sent. A stop from its own inbox is older whenever it was carried out.
+func stoppedSince(ctx context.Context, d *desk.Desk, o *model.Order) (newer bool, err error) {
+	if o.Received.IsZero() || gate.CheckStop(ctx, d.Project) == nil {
+		return false, nil
+	}
+	// Services give whole seconds.
+	sent := o.Received.Add(time.Second)
+	events, err := d.Ledger.Events(ctx, model.ProjectSubject)
+	for _, e := range events {
+		var switched model.StopSwitched
+		if e.Kind == switched.Kind() && json.Unmarshal(e.Body, &switched) == nil {
+			newer = switched.On && (newer || e.Time.After(sent) && !strings.HasSuffix(e.Actor.Name, via(o.Inbox)))
+		}
+	}
+	// One that was made by hand has no event.
+	files, unlisted := gate.StopFiles(ctx, d.Project)
+	return newer || slices.ContainsFunc(files, func(name string) bool {
+		info, err := os.Lstat(name)
+		return err == nil && !info.IsDir() && filepath.Dir(name) != d.Dir && info.ModTime().After(sent)
+	}), cmp.Or(err, unlisted)
 }
 
 // happened reports whether the subject has had one of these events since a killed poll began the order.

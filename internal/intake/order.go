@@ -15,13 +15,13 @@ import (
 func orderID(digest model.Hash) model.OrderID { return model.OrderID(digest[:32]) }
 
 // parseOrder reads a listed sender's message as an order, with a reason or an answer as its words. It is strict,
-// since "stop using tabs" is a request. A leading / or ! leaves no doubt.
+// since "stop using tabs" is a request. A leading / or ! leaves less doubt.
 func parseOrder(ctx context.Context, view ledger.View, m inbox.Message) (order model.Ordered, words string, err error) {
 	says := strings.TrimSpace(m.Says)
 	if says == "" {
 		return order, "", nil
 	}
-	parts := regexp.MustCompile(`(?is)^([/!]?)(stop|resume|status|accept|answer)(?:@\w+)?(:|\s|[.!?]*$)\s*(.*)$`).FindStringSubmatch(says)
+	parts := regexp.MustCompile(`(?is)^([/!]?)(stop|resume|status|accept|answer)(?:@\w+)?([.!]* *\n|:|\s|[.!?]*$)\s*(.*)$`).FindStringSubmatch(says)
 	if parts == nil {
 		return answerTo(ctx, view, m)
 	}
@@ -29,16 +29,21 @@ func parseOrder(ctx context.Context, view ledger.View, m inbox.Message) (order m
 	marked, bare := parts[1] != "", strings.Trim(rest, ".!? ") == ""
 	name := strings.TrimRight(append(strings.Fields(rest), "")[0], ".:,")
 	after := strings.TrimLeft(strings.TrimPrefix(rest, name), ".:, \t\n")
-	switch verb {
-	case model.OrderStop:
-		if bare || marked || parts[3] == ":" || regexp.MustCompile(`(?i)^(now|please|it|all|everything)[.!]*$`).MatchString(rest) {
+	filler := regexp.MustCompile(`(?i)^(now|please|it|all|everything)[.!]*$`).MatchString(rest)
+	switch {
+	case verb == model.OrderStop:
+		// Below a line that says only stop, a mail has its greeting and signature.
+		if bare || marked || filler || parts[3] == ":" || strings.Contains(parts[3], "\n") {
 			return model.Ordered{Verb: verb}, rest, nil
 		}
-	case model.OrderResume, model.OrderStatus:
-		if bare || marked {
+	case m.HasAttachments():
+		// An order keeps no files.
+	case verb == model.OrderResume, verb == model.OrderStatus:
+		// These keep no words either, and "/status returns 500" is a request.
+		if bare || marked && filler {
 			return model.Ordered{Verb: verb}, "", nil
 		}
-	case model.OrderAccept, model.OrderAnswer:
+	default:
 		task, err := named(ctx, view, model.TaskID(name))
 		// A mistyped id is still an order, so that its sender hears of the slip.
 		if marked || verb == model.OrderAccept && after == "" || verb == model.OrderAnswer && task != nil && task.Question != nil {
@@ -66,7 +71,7 @@ func named(ctx context.Context, view ledger.View, name model.TaskID) (*model.Tas
 
 // answerTo takes a reply to one of our messages for an answer, if that names a single task and the task has a question.
 func answerTo(ctx context.Context, view ledger.View, m inbox.Message) (order model.Ordered, words string, err error) {
-	if m.Answers == "" || len(m.Files) > 0 {
+	if m.Answers == "" || m.HasAttachments() {
 		return order, "", nil
 	}
 	tasks, err := view.Among(ctx, strings.FieldsFunc(m.Answers, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }))

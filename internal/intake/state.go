@@ -22,6 +22,11 @@ type memory struct {
 	// Failing is when the polls began to fail. Wait is what a rate limit asked for.
 	Failing model.Uptime  `json:"failing"`
 	Wait    time.Duration `json:"wait,omitempty"`
+	// Unfetched is since when each poll has failed at an attachment.
+	Unfetched *model.Uptime `json:"unfetched,omitempty"`
+	// Why is the cause that the alarm has given since Worded.
+	Why    string       `json:"why,omitempty"`
+	Worded model.Uptime `json:"worded"`
 }
 
 func (b *box) file(suffix string) string {

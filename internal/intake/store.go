@@ -17,6 +17,26 @@ import (
 
 func (b *box) cursorName() string { return "inbox/" + string(b.Name) + "/" + b.source.Place() }
 
+// cursor is the inbox's own, or else one that it had under a former name.
+func (b *box) cursor(ctx context.Context) ([]byte, error) {
+	if own, err := b.d.Ledger.Cursor(ctx, b.cursorName()); len(own) > 0 || err != nil {
+		return own, err
+	}
+	all, err := b.d.Ledger.Cursors(ctx, "inbox/")
+	for _, other := range all {
+		if name, place, _ := strings.Cut(strings.TrimPrefix(other, "inbox/"), "/"); place == b.source.Place() && b.wasOrIs(model.InboxName(name)) {
+			return b.d.Ledger.Cursor(ctx, other)
+		}
+	}
+	return nil, err
+}
+
+// wasOrIs reports whether no other inbox has the name.
+func (b *box) wasOrIs(name model.InboxName) bool {
+	_, known := b.d.Config.Inboxes[name]
+	return !known || name == b.Name
+}
+
 // digest leaves out the inbox's name, so that renaming one brings nothing twice.
 func (b *box) digest(key string) model.Hash {
 	return model.HashOf([]byte(b.source.Place() + "\x00" + key))
@@ -81,15 +101,16 @@ func (b *box) store(ctx context.Context, tx *ledger.Tx, m inbox.Message, added m
 	envelope := project.Envelope{Name: m.Name, Place: b.source.Place(), Address: m.Address}
 	item := model.Item{Inbox: b.Name, Sender: redact.Excerpt(m.Sender), Digest: digest, Private: string(id), Attachments: len(m.Files),
 		Trusted: m.Vouched && !m.Automatic && slices.Contains(b.Senders, strings.ToLower(m.Sender))}
+	item.Received, item.Estimated = receipt(m, b.Now())
 	if item.Trusted {
 		if order, words, err := parseOrder(ctx, tx.View, m); err != nil || order.Verb != "" {
-			order.Inbox, order.Sender = b.Name, item.Sender
+			order.Inbox, order.Sender, order.Received = b.Name, item.Sender, item.Received
 			key := orderID(digest)
 			return "", cmp.Or(err, project.KeepMessage(tx, string(key), words, envelope, nil), tx.Append(ctx, desk.Self(), key.Subject(), order))
 		}
 	}
 	item.Unattended = item.Trusted || b.RunStrangers && !m.Automatic
-	if item.Received, item.Estimated = receipt(m, b.Now()); b.SLA > 0 {
+	if b.SLA > 0 {
 		added.Due = item.Received.Add(time.Duration(b.SLA))
 	}
 	added.Item, added.Queued = &item, b.Queue && item.Unattended && !b.d.Repo.Plain
@@ -112,5 +133,7 @@ func receipt(m inbox.Message, now time.Time) (at time.Time, estimated bool) {
 
 // as is the desk of a listed sender, who has the operator's say.
 func (b *box) as(sender string) *desk.Desk {
-	return desk.New(b.d.Project, sender+" via "+string(b.Name))
+	return desk.New(b.d.Project, sender+via(b.Name))
 }
+
+func via(name model.InboxName) string { return " via " + string(name) }

@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // OrderNoun is the subject of what a listed sender told sezwho to do.
 const OrderNoun Noun = "order"
 
@@ -57,6 +59,8 @@ type Ordered struct {
 	Verb   Verb      `json:"verb"`
 	// Task is as the sender wrote it.
 	Task TaskID `json:"task,omitempty"`
+	// Received is when the message came, which may be long before it was read.
+	Received time.Time `json:"received,omitzero"`
 }
 
 // Kind implements Body.

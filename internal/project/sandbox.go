@@ -122,6 +122,11 @@ func (p *Project) hiddenFolders(ctx context.Context) (folders []string, err erro
 	if folders, err = p.planSecrets(ctx); err != nil {
 		return nil, err
 	}
+	for _, inbox := range p.Config.Inboxes {
+		if inbox.TokenFile != "" {
+			folders = append(folders, p.Path(inbox.TokenFile))
+		}
+	}
 	tasks, err := p.Ledger.WithHidden(ctx)
 	for _, task := range tasks {
 		// A spec whose exact text is not on this machine names no folder that is.

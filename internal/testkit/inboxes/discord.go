@@ -10,6 +10,12 @@ import (
 	"unicode/utf8"
 )
 
+// Blind answers as Discord does a bot that may not read the history.
+func Blind(_ *Server, w http.ResponseWriter) bool {
+	write(w, http.StatusOK, []Object{})
+	return true
+}
+
 // Discord is the REST API for the channel 7, where what the bot sends is listed too. In the channel 8 it may not read the history.
 func Discord(t testing.TB) *Server {
 	const bot = "Bot " + Token
@@ -45,7 +51,13 @@ func Discord(t testing.TB) *Server {
 			s.items = append(s.items, message(Object{"id": "4711", "bot": true}, s.sent[before]["content"], s.At(s.count)))
 		}
 	}))
-	routes.HandleFunc("GET /channels/7", func(w http.ResponseWriter, _ *http.Request) { write(w, http.StatusOK, Object{"last_message_id": nil}) })
+	routes.HandleFunc("GET /channels/7", func(w http.ResponseWriter, _ *http.Request) {
+		channel := Object{"last_message_id": nil}
+		if len(s.items) > 0 {
+			channel["last_message_id"] = s.items[len(s.items)-1]["id"]
+		}
+		write(w, http.StatusOK, channel)
+	})
 	routes.HandleFunc("GET /channels/8", func(w http.ResponseWriter, _ *http.Request) { write(w, http.StatusOK, Object{"last_message_id": "1"}) })
 	routes.HandleFunc("GET /channels/8/messages", func(w http.ResponseWriter, _ *http.Request) { write(w, http.StatusOK, []Object{}) })
 	routes.Handle("GET /attachments/{name}", s.planned(Download, "", content))
