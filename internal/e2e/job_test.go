@@ -91,6 +91,26 @@ func TestJobLivenessIsNotItsLog(t *testing.T) {
 	r.sezwho("job", "add", "again", "--pid", p.pid, "--metrics", "m.jsonl", "--steps", "100").exits(1).says("dead, fail", "an earlier run's")
 }
 
+func TestJobIsNotFinishedOrInBandByOldLines(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, files{"a": "a"})
+	title := fmt.Sprint("/srv/sezwho/python job.py ", os.Getpid())
+	p := jobStart(r, title)
+	// The launch has only added its settings to the last run's log.
+	jobLog(r, `{"step": 100, "loss": 1}`+"\n"+`{"seed": 2}`+"\n")
+	r.sezwho("job", "add", "again", "--process", title, "--metrics", "m.jsonl", "--steps", "100").exits(0)
+	p.end()
+	r.sezwho("job", "again").exits(1).says("dead, fail", "an earlier run's")
+	r.write(files{"m.jsonl": `{"step": 100, "loss": 2}` + "\n"})
+	r.sezwho("job", "again").exits(0).says("finished, pass")
+
+	// JavaScript and orjson write NaN as null.
+	r.write(files{"m.jsonl": `{"step": 1, "loss": 2}` + "\n" + `{"step": 2, "loss": 2}` + "\n" + `{"step": 9, "loss": null}` + "\n"})
+	r.sezwho("job", "add", "null", "--pid", jobStart(r, "trainer").pid, "--metrics", "m.jsonl", "--anchor", "loss=0..3").exits(0)
+	jobLog(r, `{"step": 50, "loss": null}`+"\n")
+	r.sezwho("job", "null").exits(5).says("loss is 2 at step 2, and has had no number since")
+}
+
 func TestJobInTmux(t *testing.T) {
 	t.Parallel()
 	need(t, "tmux")
@@ -98,11 +118,22 @@ func TestJobInTmux(t *testing.T) {
 	socket := filepath.Join(r.root, "t")
 	tmux := "tmux -f /dev/null -S " + socket
 	r.sh(tmux + " new -d -s run-2 sleep 600 \\; new -d -s idle sh -i")
+	// The job of each has ended, and something keeps its pane open.
+	for name, script := range map[string]string{"read": "true; read key", "shell": "true; (sh -i); sh -i", "tail": "exec tail -f /dev/null"} {
+		r.sh(fmt.Sprintf("%s new -d -s %s sh -c %s", tmux, name, quote(script)))
+	}
+	r.sh(tmux + ` new -d -s busy sh -c 'sleep 600; read key'`)
 	t.Cleanup(func() { jobKillTmux(socket) })
 	add := func(name string) result { return r.sezwho("job", "add", name, "--tmux", name, "--tmux-socket", socket) }
 	add("run-2").exits(0).says("is at work")
 	add("run").exits(1).says("session run is gone")
-	add("idle").exits(1).says("open, but nothing runs in it")
+	until(t, "the panes have started", func() bool {
+		return r.succeeds(tmux + ` list-panes -a -F '#{pane_pid}' | paste -sd, | xargs pgrep -x sleep -P`)
+	})
+	add("busy").exits(0)
+	for _, name := range []string{"idle", "read", "shell", "tail"} {
+		add(name).exits(1).says("open, but nothing runs in it")
+	}
 	jobKillTmux(socket)
 	until(t, "tmux has gone", func() bool { return !r.succeeds(tmux + " ls") })
 	r.sezwho("job", "run-2").exits(1).says("session run-2 is gone")
@@ -152,6 +183,7 @@ func TestJobOverSSH(t *testing.T) {
 	r.write(files{"train.py": "print(2)\n"})
 	r.commit("Change")
 	r.sezwho("snapshot", "box:"+dir).exits(3).says("the job far runs from")
+	r.sezwho("snapshot", "box:"+there.dir).exits(3).says("the job far runs from")
 	p.end()
 	jobAt(r, 11).sezwho("job").exits(1).says("dead, fail")
 

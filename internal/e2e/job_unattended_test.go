@@ -42,6 +42,43 @@ func TestJobIsSampledOnceWhenDue(t *testing.T) {
 	equal(t, "the looks after the clock is set back", r.sign("looks"), "xxx")
 }
 
+func TestJobIsNotSampledAgainByARoundThatFoundItDue(t *testing.T) {
+	t.Parallel()
+	// The first eight hold all of a round's places, so the ninth waits its turn.
+	r := jobTools(newRepo(t, files{"a": "a"}), files{"nvidia-smi": "#!/bin/sh\nprintf x >> \"$OUT/looks\"\n[ -z \"$SLOW\" ] || { " + pause("slow") + "}\necho '0, 900, 50'\n"})
+	for n := range 9 {
+		jobAt(r, 0).sezwho("job", "add", fmt.Sprint("j", n), "--gpu", "0").exits(0)
+	}
+	tick := jobAt(r, 5).in(".", "SLOW=1").start("tick")
+	until(t, "eight are being looked at", func() bool { return len(r.sign("looks")) == 9+8 })
+	jobAt(r, 5).sezwho("tick").exits(0)
+	r.resume("slow")
+	tick.wait().exits(0)
+	equal(t, "looks", len(r.sign("looks")), 9+9)
+}
+
+func TestJobOfASandboxedRun(t *testing.T) {
+	t.Parallel()
+	r := sandboxed(t, files{"a": "a"})
+	private := r.outside("private", files{"m.jsonl": `{"step": 7, "salary": 31337}` + "\n", "token": "words"})
+	title := fmt.Sprint("worker", r.root)
+	jobStart(r, title)
+	r.outside("out", files{"chat": `{"sender": "me", "text": "status"}`, "agent": fmt.Sprintf(`exec > "$OUT/said" 2>&1
+add() { sezwho job add "$@"; echo "$1=$?"; }
+echo '{"step": 1, "loss": 2}' > own.jsonl; ln -s %[1]s/m.jsonl link.jsonl
+add pid --pid $$
+add own --process %[2]s --metrics own.jsonl
+add link --process %[2]s --metrics link.jsonl
+echo "token=$(cat %[1]s/token)."; sezwho job
+`, private, title)})
+	r.write(files{"sezwho.yaml": fmt.Sprintf(`agents: {sitter: {command: sh $OUT/agent, grants: [job]}}
+inboxes: {chat: {source: command, token_file: %s/token, senders: me, command: cat $OUT/chat}}`, private)})
+	r.commit("Settings")
+	r.exposed().sezwho("do", "Watch", "--agent", "sitter", "--attempts", "1")
+	contains(t, r.sign("said"), "pid=2", "own=0", "loss 2", "No file matches link.jsonl", "token=.", "chat gave 1 order")
+	lacks(t, r.sign("said"), "31337")
+}
+
 func TestJobOfAGrantedRunStaysInItsPlaces(t *testing.T) {
 	t.Parallel()
 	r := jobTools(emptyRepo(t), files{"ssh": "#!/bin/sh\necho \"$*\" >> \"$OUT/ssh\"; exit 255\n"})

@@ -72,6 +72,7 @@ func (a assessment) note(format string, args ...any) {
 }
 
 func (a assessment) progress(w *window) {
+	anew := !w.continues(a.Log.Cursor)
 	restarted := a.Log.read(a.job.Spec, w)
 	if a.Log.Step == nil {
 		return
@@ -87,7 +88,9 @@ func (a assessment) progress(w *window) {
 	}
 	switch {
 	case a.Pace == nil:
-		a.Pace, a.Leftover = newPace(now), now.At.Before(a.job.AddedAt.Add(-time.Minute))
+		// A launch that fails may still touch the last run's log.
+		overAtLaunch := a.before.CheckedAt == nil && a.now.Sub(a.job.AddedAt) < time.Minute && a.complete()
+		a.Pace, a.Leftover = newPace(now), overAtLaunch || now.At.Before(a.job.AddedAt.Add(-time.Minute))
 	case a.now.Before(a.Pace.Last.At):
 		a.Pace = newPace(mark{now.Step, a.now})
 	case restarted, now.Step != a.Pace.Last.Step && a.before.State == model.JobDead:
@@ -95,6 +98,8 @@ func (a assessment) progress(w *window) {
 	case now.Step != a.Pace.Last.Step:
 		a.Leftover = false
 		a.Pace.advance(now)
+	case a.Leftover && anew && a.Log.Stepped:
+		a.Pace, a.Leftover = newPace(now), false
 	}
 }
 
@@ -199,7 +204,7 @@ func (a assessment) logNotes(read bool) {
 		a.note("No file matches %s yet.", a.job.Spec.Metrics)
 	}
 	if a.Leftover {
-		a.note("The metrics were last written before the job was added, and may be an earlier run's.")
+		a.note("The metrics have had no new step since before the job was added, and may be an earlier run's.")
 	}
 	if log.Restart != nil {
 		a.note("It went back to step %d, as after a restart from a checkpoint.", *log.Restart)
@@ -223,7 +228,7 @@ func (a assessment) stamp(answer host.Answer) {
 
 func (a assessment) curves() {
 	for _, t := range a.Log.Tracks {
-		t.Overdue = a.Report.State == model.JobFinished
+		t.Overdue, t.Lapsed = a.Report.State == model.JobFinished, t.Last != nil && t.Gap > 0 && (*a.Log.Step-t.Last.Step)/mostGaps > t.Gap
 		if t.Last == nil && a.Log.Step != nil {
 			late := !a.settling()
 			if len(t.Anchors) > 0 && t.Anchors[0].Step != nil {

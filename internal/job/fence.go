@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"sezwho/internal/desk"
 	"sezwho/internal/model"
 )
 
@@ -54,4 +56,16 @@ func fence(s model.JobSpec, places []model.Place) (model.JobAdded, error) {
 		}
 	}
 	return added, nil
+}
+
+// sharesPIDs refuses an id from a sandbox, where it names another process than it does outside.
+func sharesPIDs(ctx context.Context, d *desk.Desk, s model.JobSpec) error {
+	if s.PID == 0 || s.Host != "" {
+		return nil
+	}
+	run, err := d.Ledger.Run(ctx, d.Actor.Run)
+	if err == nil && run.Sandbox == model.Bubblewrap {
+		return misuse("in the sandbox, process ids are not this machine's: give --process or --tmux in place of --pid")
+	}
+	return err
 }

@@ -21,7 +21,7 @@ type memory struct {
 	Loaded bool    `json:"loaded"`
 	Log    metrics `json:"log"`
 	Pace   *pace   `json:"pace"`
-	// Leftover means that the step is from a file that nothing has written since before the launch.
+	// Leftover means that the step is one that the file had before the launch.
 	Leftover bool `json:"leftover"`
 	// Alarms keep the words that they were raised with, although the numbers move on.
 	Alarms desk.Conditions `json:"alarms"`

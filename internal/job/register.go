@@ -36,6 +36,8 @@ func Add(ctx context.Context, d *desk.Desk, l Launch, workspace string) (View, e
 	if d.Actor.Role == model.Agent {
 		if added, err = fence(added.Spec, slices.Concat([]model.Place{{Dir: workspace}}, d.Config.JobDirs)); err != nil {
 			return View{}, err
+		} else if err := sharesPIDs(ctx, d, added.Spec); err != nil {
+			return View{}, err
 		}
 	}
 	lock, err := proc.WaitLock(ctx, file(d, name, ".lock"))

@@ -68,12 +68,12 @@ func processSign(a host.Answer, pattern string) Sign {
 		return sign(model.Unknown, "%v", err)
 	}
 	// These only mention the job. A tmux server keeps the command line that started it for good.
-	onlookers := []string{"tmux", "screen", "SCREEN", "ssh", "sshd", "grep", "pgrep", "tail", "less", "watch", "vi", "vim", "nvim", "nano", "emacs"}
-	asking := regexp.MustCompile(`sezwho\S* (\S+ )*job\b|` + regexp.QuoteMeta(host.Loader))
+	carriers := []string{"tmux", "screen", "SCREEN", "ssh", "sshd"}
+	asking := regexp.MustCompile(`sezwho\S* (\S+ )*job( |$)|` + regexp.QuoteMeta(host.Loader))
 	found := 0
 	for _, p := range all {
 		line := strings.Join(p.args, " ")
-		if wanted.MatchString(line) && !asking.MatchString(line) && !slices.Contains(onlookers, p.program()) {
+		if wanted.MatchString(line) && !asking.MatchString(line) && !p.looksOn() && !slices.Contains(carriers, p.program()) {
 			found++
 		}
 	}
@@ -102,7 +102,7 @@ func tmuxSign(a host.Answer, session string) Sign {
 		if len(pane) < 3 || pane[2] != session && pane[2] != strings.NewReplacer(".", "_", ":", "_").Replace(session) {
 			continue
 		}
-		if pane[0] == "0" && slices.ContainsFunc(all, func(p process) bool { return p.parent == pane[1] || p.id == pane[1] && !p.atPrompt() }) {
+		if pane[0] == "0" && slices.ContainsFunc(all, func(p process) bool { return p.id == pane[1] && p.works(all) }) {
 			return sign(model.Pass, "the tmux session %s is at work", session)
 		}
 		found = sign(model.Fail, "the tmux session %s is open, but nothing runs in it", session)
@@ -110,10 +110,21 @@ func tmuxSign(a host.Answer, session string) Sign {
 	return found
 }
 
-// atPrompt reports whether the process is a shell that was given no script.
-func (p process) atPrompt() bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "csh", "tcsh"}, p.program()) &&
-		!slices.ContainsFunc(p.args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+// looksOn reports whether the process is one that people leave open beside a job.
+func (p process) looksOn() bool {
+	return slices.Contains([]string{"grep", "pgrep", "tail", "less", "watch", "top", "htop", "nvtop", "vi", "vim", "nvim", "nano", "emacs"}, p.program())
+}
+
+// works reports whether the process, or one below it, is more than a waiting shell or an onlooker.
+func (p process) works(all []process) bool {
+	return !p.looksOn() && (!p.waitsForKeys() || slices.ContainsFunc(all, func(child process) bool { return child.parent == p.id && child.works(all) }))
+}
+
+// waitsForKeys reports whether the process is a shell with no script, or with one that ends by keeping its pane open.
+func (p process) waitsForKeys() bool {
+	const shell = `(sh|bash|dash|ash|zsh|ksh|fish|csh|tcsh)`
+	return regexp.MustCompile(`^`+shell+`$`).MatchString(p.program()) &&
+		regexp.MustCompile(`^( -\S+)*$|[;&|] ?(read( [^;&|]*)?|(exec )?(\S*/)?(`+shell+`|\$SHELL)( -\S+)*)$`).MatchString(strings.Join(append([]string{""}, p.args[1:]...), " "))
 }
 
 func gpuSign(a host.Answer, gpu, least int) Sign {

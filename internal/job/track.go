@@ -10,7 +10,11 @@ import (
 	"sezwho/internal/model"
 )
 
-const mostSamples = 400
+const (
+	mostSamples = 400
+	// mostGaps is how many of its longest gaps a metric may stay away.
+	mostGaps = 10
+)
 
 // track follows one metric.
 type track struct {
@@ -26,7 +30,10 @@ type track struct {
 	Bad    *Reading `json:"bad"`
 	Breach bool     `json:"breach"`
 	// Overdue means that a reading should have come by now.
-	Overdue bool    `json:"overdue"`
+	Overdue bool `json:"overdue"`
+	// Gap is the most steps that two readings were apart. Lapsed means that they have stopped coming, as when NaN is logged as null.
+	Gap     int64   `json:"gap"`
+	Lapsed  bool    `json:"lapsed"`
 	Samples []Point `json:"samples"`
 	// Stride is the fewest steps between two samples.
 	Stride int64 `json:"stride"`
@@ -47,6 +54,9 @@ func reading(step int64, value float64) *Reading {
 
 func (t *track) add(step int64, value float64, afterGap bool) {
 	first := !t.read
+	if t.Last != nil && (!first || !afterGap) {
+		t.Gap = max(t.Gap, step-t.Last.Step)
+	}
 	t.read, t.Breach, t.Last = true, t.Breach && !first, reading(step, value)
 	if !finite(value) {
 		t.Bad, t.Breach = t.Last, true
@@ -137,6 +147,8 @@ func (t *track) judge() (model.Verdict, string) {
 	switch {
 	case t.Missed:
 		return model.Unknown, fmt.Sprintf("%s; its last anchor, at step %d, is in a part of the file that was not read", text, end)
+	case t.Lapsed && t.Last.Step < end:
+		return model.Unknown, text + ", and has had no number since, although the job has gone on"
 	case t.Judged == nil && t.Overdue:
 		return model.Unknown, fmt.Sprintf("%s, and was never logged within its band, which starts at step %d", text, start)
 	case t.Judged == nil:
