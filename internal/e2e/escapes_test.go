@@ -50,6 +50,27 @@ func TestHostileTextStaysTextInEveryCommand(t *testing.T) {
 	shows("show", hostile)
 	shows("list", "--"+hostile)
 
+	inJSON, _ := json.Marshal(hostile)
+	r.outside("drop", files{hostile: hostile})
+	r.outside("out", files{"feed": fmt.Sprintf(`{"sender": %s, "text": %[1]s, "attachments": [%[1]s]}`, inJSON),
+		"m.jsonl": fmt.Sprintf(`{"step": 1, %s: NaN}`, inJSON), "log.md": "## " + hostile + "\n"})
+	r.write(files{"sezwho.yaml": `inboxes: {drop: {source: folder, path: ../drop}, feed: {source: command, command: 'cat "$OUT/feed"; echo "$X" >&2; false'}}`})
+	shows("inbox", "poll")
+	shows("inbox")
+	for _, task := range r.inboxOwed() {
+		shows("show", string(task.ID))
+	}
+	shows("job", "add", "j", "--pid", jobStart(r, "trainer").pid, "--metrics", r.out+"/m.jsonl")
+	shows("job")
+	inert(r.onTerminal("job", "--markdown")).says("%s")
+	shows("job", "list")
+	shows("job", "end", "j")
+	shows("snapshot", "../copy")
+	r.outside("copy", files{hostile: ""})
+	shows("snapshot", "../copy", "--check")
+	shows("tidy", "../drop", "--older-than", "0")
+	shows("tidy", "../out/log.md", "--keep", "0")
+
 	// What is spelled out for a terminal is still the same JSON.
 	var onTerminal struct{ Text string }
 	if err := json.Unmarshal([]byte(shows("show", id, "--json").stdout), &onTerminal); err != nil {

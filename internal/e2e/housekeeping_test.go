@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"sezwho/internal/snapshot"
 	"sezwho/internal/tidy"
@@ -97,4 +100,33 @@ func TestTidyMovesLooseFilesAndOldEntries(t *testing.T) {
 	equal(t, "the manifest's lines", day.sh(`grep -c '"from"' manifest.json`), "4")
 	r.sezwho("tidy", "now.md").exits(2).says("--keep N")
 	r.sezwho("tidy", "nowhere").exits(2)
+	for _, dir := range []string{".git", ".git/refs/heads"} {
+		r.sezwho("tidy", dir, "--older-than", "0").exits(2).says("git's own files")
+	}
+	r.write(files{"wide.md": "\xff\xfe#\x00 \x00a\x00"})
+	r.sezwho("tidy", "wide.md", "--keep", "0").exits(2).says("not UTF-8")
+}
+
+func TestTidyLosesNothingWhenItIsKilled(t *testing.T) {
+	t.Parallel()
+	const count = 2000
+	r, loose := emptyRepo(t), files{}
+	for n := range count {
+		loose[fmt.Sprint(n)] = ""
+	}
+	r = jobAt(r.in(r.outside("loose", loose)), 0)
+	day := filepath.Join(r.dir, "archive", "2030-01-07")
+	p := r.start("tidy", ".")
+	// All the moves take a moment, which until could miss.
+	for end := time.Now().Add(time.Minute); time.Now().Before(end); time.Sleep(time.Millisecond) {
+		if _, err := os.Stat(day + "/0"); err == nil {
+			break
+		}
+	}
+	_ = p.Process.Kill()
+	t.Logf("it exited %d, and left %s in place", p.wait().code, r.sh("ls | wc -l"))
+	equal(t, "the files after the kill", r.sh(`find . -type f -name '[0-9]*' | wc -l`), fmt.Sprint(count))
+	r.sezwho("tidy", ".").exits(0)
+	equal(t, "what stays", r.sh("ls"), "archive")
+	equal(t, "the files, and the manifest's lines", r.in(day).sh(`echo $(ls [0-9]* | wc -l) $(grep -c '"from"' manifest.json)`), fmt.Sprint(count, count))
 }

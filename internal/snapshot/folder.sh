@@ -18,6 +18,10 @@ kind() {
 
 case $step in
   look)
+    part home
+    printf %s "$HOME"
+    part dir
+    printf %s "$dir"
     part kind
     kind
     part stamp

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -107,12 +108,26 @@ func Make(ctx context.Context, d *desk.Desk, at model.Place, commit model.OID) (
 // unused refuses to change the code under a job.
 func unused(ctx context.Context, d *desk.Desk, at model.Place) error {
 	jobs, err := ledger.Records[model.Job](ctx, d.Ledger.View, model.JobNoun, false)
+	if err != nil || len(jobs) == 0 {
+		return err
+	}
+	// On a host, one folder has a path from the home folder, a full one, and one without links.
+	answer, err := run(ctx, at, "look", "", nil)
+	if err != nil {
+		return err
+	}
+	full := func(p model.Place) model.Place {
+		if !path.IsAbs(p.Dir) {
+			p.Dir = path.Join(answer["home"], p.Dir)
+		}
+		return p
+	}
 	for _, j := range jobs {
-		if at.Holds(j.Spec.Place()) && !slices.Contains([]model.JobState{model.JobFinished, model.JobDead}, j.State) {
+		if in := full(j.Spec.Place()); (full(at).Holds(in) || model.Place{Host: at.Host, Dir: answer["dir"]}.Holds(in)) && !slices.Contains([]model.JobState{model.JobFinished, model.JobDead}, j.State) {
 			return model.Forbidden(fmt.Sprintf("the job %s runs from %s, which was left alone: name another folder, or first sezwho job end %[1]s", j.Name, at))
 		}
 	}
-	return err
+	return nil
 }
 
 // send returns the copy's real path.

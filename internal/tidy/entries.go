@@ -109,6 +109,8 @@ func (r LogRules) divide(log string) (stays, old string, titles []string, err er
 	switch {
 	case *r.Keep < 0 || r.Level < 0 || r.Level > 6 || r.Newest != "" && r.Newest != First && r.Newest != Last:
 		return "", "", nil, errors.New("--keep takes 0 or more, --level 1 to 6, and --newest first or last")
+	case len(all) == 0 && strings.ContainsRune(text, 0):
+		return "", "", nil, errors.New("it is not UTF-8: save it as UTF-8 and try again")
 	case len(entries) == 0 && len(all) == 0 && strings.TrimSpace(text) != "":
 		return "", "", nil, errors.New("it has no entries: each must start with a heading, such as ## 2026-08-07")
 	case len(entries) <= *r.Keep:

@@ -31,6 +31,11 @@ func (r Request) loose(ctx context.Context, dir string, a *archive) (w work, err
 			return w, misuse("%q is not a glob for a file's name: write one such as '*.log'", glob)
 		}
 	}
+	for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
+		if exists(filepath.Join(above, "HEAD")) && exists(filepath.Join(above, "objects")) && exists(filepath.Join(above, "refs")) {
+			return w, misuse("%s holds git's own files, none of which is loose: name another folder", dir)
+		}
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return w, err
