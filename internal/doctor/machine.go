@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -22,6 +24,24 @@ func (e *Exam) settings(context.Context) {
 		e.Report("", Pass, "there is no "+config.FileName+", so the defaults apply", "")
 	} else {
 		e.Report("", Pass, config.FileName+" is valid", "")
+		e.prompts()
+	}
+}
+
+// prompts finds a missing file now, and not at the night's wake.
+func (e *Exam) prompts() {
+	if e.Desk == nil {
+		return
+	}
+	schedules := e.Desk.Config.Schedules
+	for _, name := range slices.Sorted(maps.Keys(schedules)) {
+		for _, errand := range []*config.Errand{new(schedules[name].Errand), schedules[name].FollowUp} {
+			if errand == nil || errand.PromptFile == "" {
+				continue
+			} else if _, err := e.Desk.ReadPrompt(errand.PromptFile); err != nil {
+				e.Report(string(name), Fail, "its prompt_file cannot be used: "+err.Error(), "Write that file, or correct its name in "+config.FileName+".")
+			}
+		}
 	}
 }
 

@@ -91,6 +91,12 @@ func TestDoctorTriesTheSandbox(t *testing.T) {
 	doctorFinds(broken.in(".", "SEZWHO_SANDBOX=auto"), "sandbox", 1, "sandbox fail")
 }
 
+func TestDoctorFindsAMissingPrompt(t *testing.T) {
+	t.Parallel()
+	r := doctorPath(newRepo(t, files{"here.md": "Look", "sezwho.yaml": "agent_cmd: 'true'\nschedules: {w: {every: 1h, prompt_file: here.md, follow_up: {prompt_file: gone.md}}}\n"}), files{})
+	r.sezwho("doctor", "settings").exits(1).says("gone.md").neverSays("here.md")
+}
+
 func TestDoctorSeesServeAndInboxes(t *testing.T) {
 	t.Parallel()
 	r := doctorPath(newRepo(t, files{"sezwho.yaml": "inboxes: {drop: {source: folder, path: ~/drop}, lost: {source: command, command: exit 7}}\n"}), files{})

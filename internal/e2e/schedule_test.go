@@ -69,7 +69,7 @@ func TestAClockThatWasFarAheadSilencesNothing(t *testing.T) {
 	d.turn(0, -49*time.Hour).sezwho("tick").says("set back by 49h")
 	// The third day's slot has fired, early.
 	for _, want := range []int{2, 3, 3, 4} {
-		d.pass(time.Hour).sezwho("tick")
+		d.pass(time.Hour).sezwho("tick").neverSays("fired already")
 		d.pass(23 * time.Hour)
 		equal(t, "wakes by "+d.now.String(), d.woke(), want)
 	}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,19 +53,20 @@ func TestServeSaysHourlyThatItsLedgerIsUnwritable(t *testing.T) {
 
 func TestAPartThatFailsAlarmsOnceAndClears(t *testing.T) {
 	t.Parallel()
-	d := scheduled(t, "", servePhone)
+	d := scheduled(t, "", servePhone+"inboxes: {x: {source: command, command: 'true'}}")
 	d.phoned()
 	d.sezwho("list")
 	state := "cd " + d.projectDir() + "; "
-	d.sh(state + "mkdir -p locks/queue; touch outbox")
+	d.sh(state + "mkdir -p locks/queue inboxes/x.lock; touch outbox")
 	d.serve()
 	for range 4 {
 		d.pass(5 * time.Second)
 	}
 	d.signal(syscall.SIGTERM)
 	d.sh(state + "rmdir locks/queue; rm outbox")
+	d.sh("sed -i.old /^inboxes/d sezwho.yaml")
 	d.sezwho("tick").exits(0)
-	sameList(t, "alarms", d.episodes(), "alarm serve:queue", "alarm serve:outbox")
+	sameList(t, "alarms", slices.Sorted(slices.Values(d.episodes())), "alarm serve:inboxes/x", "alarm serve:outbox", "alarm serve:queue")
 }
 
 func TestAStalledObserverIsAnAlarmAndEndsTheHeartbeat(t *testing.T) {
