@@ -21,7 +21,7 @@ func TestOnAPhoneALogIsReadWithItsPrivateWordsMasked(t *testing.T) {
 	r.outside("drop", files{".keep": ""})
 	runOf := func(id string) string {
 		r.sezwho("queue", id).exits(0)
-		return "/runs/" + string(r.sezwho("run", id, "--json", "--attempts", "1", "--agent-cmd", "cat; echo Busy now; touch work").lastRun().ID)
+		return "/runs/" + string(r.sezwho("run", id, "--json", "--attempts", "1", "--agent-cmd", "cat; echo Busy now for Zebedee; touch work").lastRun().ID)
 	}
 	r.talk("one").say("Please rename the parser, " + strings.Repeat("since it matters a lot and ", 20) + "upsets my landlord Zebedee")
 	r.talk("two").say("Please sort the imports")
@@ -92,6 +92,25 @@ func TestThePageTellsOnlyOfWhatWasDone(t *testing.T) {
 	page := pageServe(r)("operator")
 	contains(t, page.press(first, "reject"), "Rejected, which reopened 1 other task")
 	lacks(t, page.get("/review?did=accepted&task="+second), "Accepted:")
+}
+
+func TestWorkThatWaitsIsNeitherGreenNorListedTwice(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, shellProject)
+	id := r.add("Unproved")
+	r.sezwho("queue", id).exits(0)
+	run := "/runs/" + string(r.sezwho("run", id, "--json", "--agent-cmd", "touch work").is("waiting no_proof").lastRun().ID)
+	failing := r.do("touch other", "./check.sh").is("waiting exhausted").id()
+	r.sezwho("tick", "--no-agents")
+	r.sezwho("alarms").says("waits for you")
+	page := pageServe(r)("operator")
+	for _, path := range []string{run, "/runs", "/tasks/" + id} {
+		contains(t, page.get(path), "No proof")
+		lacks(t, page.get(path), `class="badge good"`, "Judged: pass")
+	}
+	contains(t, page.get("/"), "2 tasks wait for review")
+	lacks(t, page.get("/"), "waits for you")
+	lacks(t, page.get("/tasks/"+failing), "The observer", `"primary">Accept`)
 }
 
 func TestTheAPIsChecksRunFromTheTopWhereverServeWasStarted(t *testing.T) {

@@ -221,6 +221,8 @@ func (b RunEnded) apply(r *Run, e Event) error {
 type RunJudged struct {
 	Verdict Verdict `json:"verdict,omitempty"`
 	Why     string  `json:"why,omitempty"`
+	// Reason is set if the work needed a person, whatever the checks found.
+	Reason Reason `json:"reason,omitempty"`
 }
 
 // Kind implements Body.

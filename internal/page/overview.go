@@ -12,6 +12,7 @@ import (
 	"sezwho/internal/ledger"
 	"sezwho/internal/model"
 	"sezwho/internal/run"
+	"sezwho/internal/serve"
 	"sezwho/internal/site"
 	"sezwho/internal/watch"
 )
@@ -119,6 +120,8 @@ func (o *overview) needs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Waiting work and questions are listed as themselves.
+	alarms = slices.DeleteFunc(alarms, func(a *model.Alarm) bool { return serve.Repeats(a.ID) })
 	loudness := []model.Level{model.Alarming, model.Warning, model.Notice}
 	slices.SortStableFunc(alarms, func(a, b *model.Alarm) int { return slices.Index(loudness, a.Level) - slices.Index(loudness, b.Level) })
 	const mostAlarms = 20

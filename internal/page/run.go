@@ -97,7 +97,7 @@ func (v *visit) run() error {
 			}
 		}
 		veil, logErr := v.MayReadAgent(ctx, r)
-		if errors.Is(logErr, site.ErrPrivate) {
+		if r.Report.LastWords = veil.Over(r.Report.LastWords); errors.Is(logErr, site.ErrPrivate) {
 			p.Withheld, logErr = sentence(logErr), nil
 		} else if logErr == nil {
 			p.Log, logErr = v.readLog(d.AgentLog(r.ID), logs+agentLog, r.Live(), veil)

@@ -161,7 +161,15 @@ func (v *visit) readTask(ctx context.Context, id model.TaskID, skip string) (*ta
 	for _, r := range slices.Backward(runs) {
 		if p.RunRows = append(p.RunRows, runRowOf(r, "", p.Now)); t.Work != nil && t.Work.Run == r.ID {
 			claimed, p.Words = r.Claimed, append(p.Words, r.Report.LastWords)
+			veil, _ := v.MayReadAgent(ctx, r) // These words are in the ledger, so they are shown even if the log is not.
+			for i, said := range p.Words {
+				p.Words[i] = veil.Over(said)
+			}
 		}
+	}
+	// The observer looks at the branch, where work that waits has yet to land.
+	if t.State == model.Waiting {
+		p.Watch = nil
 	}
 	p.Words = slices.Compact(slices.DeleteFunc(p.Words, func(s string) bool { return s == "" }))
 	if t.Work != nil {
@@ -227,7 +235,8 @@ func (v *visit) actionsOn(t *model.Task, skip string) (actions []action) {
 		Hint: "The work is thrown out, even if it has landed. The next run starts afresh with your note."})
 	add(!reviewable && t.State == model.Waiting, action{Label: "Retry", Verb: "retry", Prompt: "What should it do differently?", OffersQueue: true, Hint: "The next run goes on from this work, with your note."})
 	add(whole && t.Kind != model.Rule && !t.Forgotten && t.Question == nil && !t.Queued && t.State == model.Open, action{Label: "Queue", Style: "primary", Verb: "queue"})
-	add(!reviewable && t.MayAccept() == nil, action{Label: "Accept", Style: "primary", Verb: "accept"})
+	// Work that fails its checks can be accepted, but the page does not suggest it.
+	add(!reviewable && t.MayAccept() == nil, action{Label: "Accept", Style: map[bool]string{false: "primary"}[t.Reason == model.Exhausted], Verb: "accept"})
 	add(reviewable, action{Label: "Fail", Style: "danger", Verb: "review", Choice: "fail", Prompt: "What is wrong?", NeedsNote: true, Hint: "It goes back to its owner with your note."})
 	add(reviewable, action{Label: "Pass", Style: "primary", Verb: "review", Choice: "pass"})
 	add(t.Question != nil, action{Label: "Answer", Style: "primary", Verb: "answer", Prompt: "Your answer", NeedsNote: true, Hint: clip(600, cmp.Or(t.Question, &model.Question{}).Text)})
@@ -254,8 +263,8 @@ func timeline(ctx context.Context, d *desk.Desk, subject model.Subject) (moments
 		}
 		_ = json.Unmarshal(e.Body, &body) // A field of another shape is left empty.
 		_, what, _ := strings.Cut(string(e.Kind), ".")
-		if result := cmp.Or(string(body.Verdict), string(body.Judgement.Verdict), string(body.Report.Outcome)); result != "" {
-			what += ": " + result
+		if result := cmp.Or(string(body.Judgement.Reason), string(body.Judgement.Verdict), string(body.Verdict), string(body.Report.Outcome)); result != "" {
+			what += ": " + cmp.Or(body.Reason, result)
 		} else if body.Refused != nil {
 			what += ", and refused"
 		}

@@ -112,6 +112,11 @@ func verdictBadge(v model.Verdict) badge {
 	}
 }
 
+func reasonBadge(r model.Reason) badge {
+	return map[model.Reason]badge{model.Exhausted: {bad, "Out of attempts"}, model.CouldNotTell: {warn, "Could not tell"}, model.Disputed: {asking, "Disputed"},
+		model.NotLanded: {warn, "Not landed"}, model.NoProof: {warn, "No proof"}, model.SelfTested: {warn, "Self-tested"}, model.TestsChanged: {warn, "Tests changed"}}[r]
+}
+
 func standing(t *model.Task, now time.Time) badge {
 	switch {
 	case t.State == model.Done && t.Failing():
@@ -127,8 +132,7 @@ func standing(t *model.Task, now time.Time) badge {
 	case t.Question != nil:
 		return badge{asking, "Question"}
 	case t.State == model.Waiting:
-		return map[model.Reason]badge{model.Exhausted: {bad, "Out of attempts"}, model.CouldNotTell: {warn, "Could not tell"}, model.Disputed: {asking, "Disputed"},
-			model.NotLanded: {warn, "Not landed"}, model.NoProof: {warn, "No proof"}, model.SelfTested: {warn, "Self-tested"}, model.TestsChanged: {warn, "Tests changed"}}[t.Reason]
+		return reasonBadge(t.Reason)
 	case t.State == model.InReview:
 		return badge{active, "In review"}
 	case t.State == model.Claimed:
@@ -153,6 +157,9 @@ func runStanding(r *model.Run) badge {
 	switch outcome := strings.ReplaceAll(string(r.Report.Outcome), "_", " "); {
 	case r.Live():
 		return badge{active, "Running"}
+	case r.Verdict == model.Pass && r.Reason != "":
+		// Green is for what is verified.
+		return reasonBadge(r.Reason)
 	case r.Verdict != "":
 		return verdictBadge(r.Verdict)
 	case r.Report.Outcome == model.Finished || r.Report.Outcome == model.Stopped:

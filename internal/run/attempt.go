@@ -172,7 +172,7 @@ func (r *runner) record(ctx context.Context, id model.RunID, j model.Judgement, 
 	return r.Ledger.Update(ctx, func(tx *ledger.Tx) error {
 		return cmp.Or(
 			tx.Append(ctx, desk.Self(), r.task.ID.Subject(), model.Judged{Lease: r.presence.Lease, Judgement: j, Work: work}),
-			tx.Append(ctx, desk.Self(), id.Subject(), model.RunJudged{Verdict: j.Verdict, Why: j.Why}))
+			tx.Append(ctx, desk.Self(), id.Subject(), model.RunJudged{Verdict: j.Verdict, Why: j.Why, Reason: j.Reason}))
 	})
 }
 

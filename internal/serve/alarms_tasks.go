@@ -165,3 +165,8 @@ func watchProvider(ctx context.Context, d *desk.Desk, t *model.Task, conditions 
 	}
 	return nil
 }
+
+// Repeats reports whether an alarm says no more than that its task waits, or has a question.
+func Repeats(id model.AlarmID) bool {
+	return strings.HasPrefix(string(id), waitingAlarm) || strings.HasPrefix(string(id), questionAlarm)
+}
