@@ -20,6 +20,9 @@ func TestADeadlineWarnsAtHalfAndAlarmsAtTheBreach(t *testing.T) {
 	sent := phone.take()
 	equal(t, "messages, within one cooldown", len(sent), 2)
 	contains(t, strings.Join(sent, "\n"), "half of its time", "missed its deadline")
+	d.sezwho("take", id).exits(0)
+	d.sezwho("claim", id)
+	d.sezwho("tick").exits(0).says("Warning: Task "+id, "no reply or other evidence")
 	d.sezwho("cancel", id).exits(0)
 	d.sezwho("alarms").exits(0).says("No alarms")
 }

@@ -36,7 +36,7 @@ func latenessOf(t *model.Task, now, nextWake time.Time) lateness {
 		began = t.Source.At
 	}
 	switch {
-	case t.Item != nil && !t.Item.RepliedAt.IsZero(), t.State == model.Claimed && (t.Item == nil || !t.Overdue(now)):
+	case t.Item != nil && !t.Item.RepliedAt.IsZero(), t.State == model.Claimed && (t.Source != nil || !t.Overdue(now)):
 		return inTime
 	case t.State == model.Claimed:
 		return onlyClaimed
