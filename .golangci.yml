@@ -35,7 +35,7 @@ linters:
         cli:
           list-mode: lax
           files: ["**/internal/cli/**", "!$test"]
-          allow: [sezwho/internal/snapshot, sezwho/internal/host, sezwho/internal/autostart, sezwho/internal/access, sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/importer, sezwho/internal/snapshot, sezwho/internal/host, sezwho/internal/autostart, sezwho/internal/access, sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         autostart:
           list-mode: lax
@@ -144,7 +144,7 @@ linters:
         desk:
           list-mode: lax
           files: ["**/internal/desk/**", "!$test"]
-          allow: [sezwho/internal/notify, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/importer, sezwho/internal/notify, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         gate:
           list-mode: lax
@@ -226,6 +226,11 @@ linters:
           files: ["**/internal/config/**", "!$test"]
           allow: [sezwho/internal/formula, sezwho/internal/timetable, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
+        importer:
+          list-mode: lax
+          files: ["**/internal/importer/**", "!$test"]
+          allow: [sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}, {pkg: os, desc: parsing is pure}]
         timetable:
           list-mode: lax
           files: ["**/internal/timetable/**", "!$test"]

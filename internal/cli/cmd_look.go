@@ -24,7 +24,7 @@ func limitFlag(c *cobra.Command) {
 }
 
 func (a *app) limit(c *cobra.Command) int {
-	if limit, _ := c.Flags().GetUint("limit"); c.Flags().Changed("limit") || a.json || !a.out.Terminal {
+	if limit, _ := c.Flags().GetUint("limit"); c.Flags().Changed("limit") || a.json || a.csv || !a.out.Terminal {
 		return int(limit)
 	}
 	return terminalRows
@@ -39,10 +39,20 @@ func (a *app) list() *cobra.Command {
 closed over 24 hours ago, are left out unless you ask for them.`,
 		Example: `  sezwho list
   sezwho list --state waiting
-  sezwho list --all --label parser --json`,
+  sezwho list --all --label parser --json
+  sezwho list --all --csv > tasks.csv`,
 	}
 	c.Flags().BoolVarP(&filter.All, "all", "a", false, "include rules, and claimed and archived tasks")
 	c.Flags().StringVar((*string)(&filter.State), "state", "", "only tasks in `STATE`")
+	c.Flags().BoolVar(&a.csv, "csv", false, "print CSV, for a spreadsheet or sezwho import csv")
+	c.PreRunE = func(*cobra.Command, []string) error {
+		if a.csv && a.json {
+			return model.Misuse("give --csv or --json, not both")
+		} else if a.csv && a.seat != nil {
+			return model.Forbidden("list --csv is the operator's, and is refused inside a run: use --json")
+		}
+		return nil
+	}
 	kindFlag(c, &filter.Kind, "only tasks of a `KIND`: task, ask, promise, rule or decision")
 	return a.listing(c, &filter, `No tasks. To start one: sezwho do "TEXT" --check "CMD" --agent claude`)
 }
@@ -77,6 +87,12 @@ func (a *app) listing(c *cobra.Command, filter *ledger.Filter, none string) *cob
 		}
 		if filter.State != "" || filter.Label+filter.Owner != "" || filter.Kind != "" || folded > 0 {
 			none = "No tasks to show."
+		}
+		if a.csv {
+			if folded > 0 {
+				a.voice.Say(screen.Dim, plural(folded, "claimed task")+" left out: --all has every task.")
+			}
+			return a.taskCSV(tasks)
 		}
 		return answer(a, tasks, func() {
 			a.taskTable(tasks, none)

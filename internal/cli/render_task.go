@@ -34,6 +34,7 @@ func (a *app) task(t desk.TaskView, how depth) {
 	}
 	a.source(t, how)
 	a.item(t)
+	a.imported(t.Imported)
 	a.changes(t, how)
 	a.claimed(t)
 	a.checks(t)

@@ -70,6 +70,8 @@ type TaskView struct {
 	// Item is null unless an inbox made the task. Text is then as for Source.
 	Item   *ItemView `json:"item"`
 	Queued bool      `json:"queued"`
+	// Imported is null unless the task came from another tracker.
+	Imported *ImportView `json:"imported"`
 	// Cancellation says by what proof a cancelled task was cancelled.
 	Cancellation *CancellationView `json:"cancellation"`
 
@@ -256,7 +258,7 @@ func (d *Desk) view(ctx context.Context, t *model.Task) (v TaskView, err error) 
 		Class: orNull(t.Terms.Class), Document: orNull(t.Terms.Document), ETA: orNull(t.Terms.ETA),
 		Reviewer: orNull(t.Terms.Reviewer), Reviews: orEmpty(t.Reviews), Dispute: t.Dispute,
 	}
-	v.Facts, v.Item = viewFacts(t), d.item(t)
+	v.Facts, v.Item, v.Imported = viewFacts(t), d.item(t), viewImport(t.Import)
 	if f := t.Frozen; f != nil {
 		v.Tests = &TestsView{f.Run, filepath.Join(d.Dir, f.Folder), f.Files}
 	}

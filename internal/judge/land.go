@@ -176,7 +176,7 @@ func (b *Bench) mayLand(ctx context.Context, task *model.Task) error {
 		if err != nil {
 			return err
 		}
-		if !prerequisite.Complete() {
+		if !prerequisite.Complete() && !prerequisite.ClosedElsewhere() {
 			return Deferred(fmt.Sprintf("it comes after task %s, which is %s and must land first", id, prerequisite.State))
 		}
 	}

@@ -108,7 +108,7 @@ func (t *boardedTask) Fold(e model.Event) error {
 	return err
 }
 
-func (t *boardedTask) save(ctx context.Context, tx *sql.Tx) (err error) {
+func (t *boardedTask) save(ctx context.Context, tx execer) (err error) {
 	if t.moves == nil {
 		return nil
 	}
@@ -156,7 +156,7 @@ func (r *boardedRun) Fold(e model.Event) error {
 	return err
 }
 
-func (r *boardedRun) save(ctx context.Context, tx *sql.Tx) error {
+func (r *boardedRun) save(ctx context.Context, tx execer) error {
 	if !r.ended || r.LaunchedAt.IsZero() || r.Report.Outcome == model.NotStarted {
 		return nil
 	}

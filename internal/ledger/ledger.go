@@ -47,8 +47,9 @@ func Open(ctx context.Context, opts Options) (*Ledger, error) {
 	}
 	path := filepath.Join(opts.Dir, "ledger.db")
 	// synchronous=FULL: in WAL mode, less would acknowledge a write that a power cut can undo.
+	// cache_size: a transaction that outgrows the cache writes the same index pages again and again. It is filled only as needed.
 	dsn := url.URL{Scheme: "file", Path: path,
-		RawQuery: "_pragma=busy_timeout(60000)&_pragma=synchronous(FULL)"}
+		RawQuery: "_pragma=busy_timeout(60000)&_pragma=synchronous(FULL)&_pragma=cache_size(-131072)"}
 	db, err := sql.Open("sqlite", dsn.String())
 	if err != nil {
 		return nil, err

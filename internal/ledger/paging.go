@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"database/sql"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -176,7 +175,7 @@ func (v View) EventsAfter(ctx context.Context, position int64, most int) (events
 }
 
 // saveListing keeps a task's row in the table that lists search. Nothing of the private store is in it.
-func saveListing(ctx context.Context, tx *sql.Tx, t *model.Task) error {
+func saveListing(ctx context.Context, tx execer, t *model.Task) error {
 	const searched = 1000
 	text := strings.TrimPrefix(t.Spec.Text[:min(len(t.Spec.Text), searched)], t.Title)
 	words := strings.Join(append([]string{string(t.ID), string(t.Slot.Key), t.Title, t.Responsible(), text}, t.Labels...), " ")

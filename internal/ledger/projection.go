@@ -13,7 +13,7 @@ import (
 
 // project folds events into a subject's stored state. With strict set, an
 // event that the fold refuses is an error, in place of a conflict.
-func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []model.Event, strict bool) error {
+func project(ctx context.Context, tx execer, subject model.Subject, events []model.Event, strict bool) error {
 	noun, id := subject.Split()
 	advance := func(table string, state interface{ Fold(model.Event) error }) (doc string, err error) {
 		err = tx.QueryRowContext(ctx, `SELECT doc FROM `+table+` WHERE id = ?`, id).Scan(&doc)
@@ -105,7 +105,7 @@ func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []mo
 	}
 }
 
-func saveTask(ctx context.Context, tx *sql.Tx, t *model.Task, doc string) error {
+func saveTask(ctx context.Context, tx execer, t *model.Task, doc string) error {
 	var expires sql.NullInt64
 	switch {
 	case t.Lease != nil && !t.Lease.ByRun():
@@ -131,15 +131,23 @@ func saveTask(ctx context.Context, tx *sql.Tx, t *model.Task, doc string) error 
 	_, err = tx.ExecContext(ctx, `
 		INSERT OR REPLACE INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, nullif(?13, ''), nullif(?14, ''),
 			nullif(?15, ''), nullif(?16, ''), ?17,
-			CASE WHEN ?17 AND ?19 THEN json_remove(?11, '$.judgement', '$.set_aside', '$.landings', '$.claim') END, ?20, ?21, ?22);
-		DELETE FROM checks WHERE task = ?1;
-		INSERT OR IGNORE INTO checks SELECT value, ?1 FROM json_each(?18);
-		DELETE FROM dependencies WHERE task = ?1;
-		INSERT INTO dependencies SELECT ?1, value FROM json_each(?11, '$.after')`,
+			CASE WHEN ?17 AND ?18 THEN json_remove(?11, '$.judgement', '$.set_aside', '$.landings', '$.claim') END, ?19, ?20, ?21)`,
 		t.ID, t.Kind, t.State, t.Priority, t.Position, t.Runnable() && !t.Held && t.Question == nil, t.Archived, t.Unblocks(), t.Verified(),
-		expires, doc, t.OnBoard(), session, message, t.Slot.Plan, t.Slot.Key, t.Current(), string(checks), t.Judgement != nil,
-		sql.NullInt64{Int64: t.Due.UnixMilli(), Valid: !t.Closed() && !t.Due.IsZero()}, t.Queued && !t.Closed(),
+		expires, doc, t.OnBoard(), session, message, t.Slot.Plan, t.Slot.Key, t.Current(), t.Judgement != nil,
+		sql.NullInt64{Int64: t.Due.UnixMilli(), Valid: !t.Closed() && !t.ClosedElsewhere() && !t.Due.IsZero()}, t.Queued && !t.Closed(),
 		sql.NullString{String: string(cmp.Or(t.Item, &model.Item{}).Inbox), Valid: !t.Closed() && t.Item != nil})
+	// One statement to a call, since the driver compiles a script each time.
+	exec := func(wanted bool, query string, args ...any) {
+		if wanted && err == nil {
+			_, err = tx.ExecContext(ctx, query, args...)
+		}
+	}
+	exec(true, `DELETE FROM checks WHERE task = ?`, t.ID)
+	exec(len(identities) > 0, `INSERT OR IGNORE INTO checks SELECT value, ?1 FROM json_each(?2)`, t.ID, string(checks))
+	exec(true, `DELETE FROM dependencies WHERE task = ?`, t.ID)
+	for _, prerequisite := range t.After {
+		exec(true, `INSERT INTO dependencies VALUES (?, ?)`, t.ID, prerequisite)
+	}
 	return err
 }
 
@@ -159,7 +167,7 @@ func rebuild(ctx context.Context, tx *sql.Tx) (folded int, err error) {
 	if _, err := tx.ExecContext(ctx, projectionSchema+";"+boardSchema); err != nil {
 		return 0, err
 	}
-	view := View{tx}
+	view, writer := View{tx}, prepare(tx)
 	subjects, err := column[model.Subject](ctx, view, `SELECT DISTINCT subject FROM events`)
 	if err != nil {
 		return 0, err
@@ -169,7 +177,7 @@ func rebuild(ctx context.Context, tx *sql.Tx) (folded int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		if err := project(ctx, tx, subject, events, false); err != nil {
+		if err := project(ctx, writer, subject, events, false); err != nil {
 			return 0, err
 		}
 		folded += len(events)

@@ -136,7 +136,7 @@ func (v View) Tasks(ctx context.Context, f Filter) ([]*model.Task, error) {
 		where += ` AND EXISTS (SELECT 1 FROM json_each(doc, '$.labels') WHERE value = :label)`
 	}
 	if f.Owner != "" {
-		where += ` AND coalesce(doc ->> '$.owner', doc ->> '$.agent') = :owner COLLATE NOCASE`
+		where += ` AND coalesce(doc ->> '$.owner', doc ->> '$.import.owner', doc ->> '$.agent') = :owner COLLATE NOCASE`
 	}
 	return docs[model.Task](ctx, v, `SELECT doc FROM tasks WHERE `+where+` ORDER BY priority, position, id LIMIT coalesce(nullif(:limit, 0), -1)`,
 		sql.Named("state", f.State), sql.Named("kind", f.Kind), sql.Named("all", f.All), sql.Named("label", f.Label), sql.Named("limit", f.Limit),

@@ -24,7 +24,9 @@ type Tx struct {
 	View
 	l   *Ledger
 	sql *sql.Tx
-	key ed25519.PrivateKey
+	// repeated is sql, for the statements of every Append.
+	repeated prepared
+	key      ed25519.PrivateKey
 	// last is this writer's newest event, read on the first Append.
 	last *model.Event
 	// private lists the files that it has put in the private store.
@@ -38,7 +40,7 @@ func (l *Ledger) Update(ctx context.Context, fn func(*Tx) error) error {
 		var signed *head
 		// Only fn's own statements heed ctx: once fn has acted, its record must commit.
 		err := l.transact(context.WithoutCancel(ctx), func(sqlTx *sql.Tx) error {
-			tx := &Tx{View: View{sqlTx}, l: l, sql: sqlTx}
+			tx := &Tx{View: View{sqlTx}, l: l, sql: sqlTx, repeated: prepare(sqlTx)}
 			if err := cmp.Or(fn(tx), tx.syncPrivate()); err != nil || tx.last == nil {
 				for _, path := range tx.private {
 					_ = os.Remove(path)
@@ -85,7 +87,7 @@ func (tx *Tx) AppendFrom(ctx context.Context, line *model.Pointer, actor model.A
 				"The order of events is safe, but leases and deadlines may be off. Check this machine's time.", behind.Round(time.Second)))
 		})
 	}
-	err := tx.sql.QueryRowContext(ctx, `SELECT coalesce(max(lamport), 0) + 1 FROM events`).Scan(&e.Lamport)
+	err := tx.repeated.QueryRowContext(ctx, `SELECT coalesce(max(lamport), 0) + 1 FROM events`).Scan(&e.Lamport)
 	if err != nil {
 		return err
 	}
@@ -103,11 +105,11 @@ func (tx *Tx) AppendFrom(ctx context.Context, line *model.Pointer, actor model.A
 	if e, err = model.ParseEvent(stored); err != nil {
 		return err
 	}
-	if err := project(ctx, tx.sql, subject, []model.Event{e}, true); err != nil {
+	if err := project(ctx, tx.repeated, subject, []model.Event{e}, true); err != nil {
 		return err
 	}
 	tx.last = &e
-	_, err = tx.sql.ExecContext(ctx, `INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)`, e.ID, e.Writer, e.Seq, e.Lamport, e.Subject, stored)
+	_, err = tx.repeated.ExecContext(ctx, `INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)`, e.ID, e.Writer, e.Seq, e.Lamport, e.Subject, stored)
 	return err
 }
 

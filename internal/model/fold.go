@@ -71,7 +71,7 @@ func fold[C change[S], S any](state *S, conflicts *[]Conflict, e Event, known ..
 // in Conflicts, and the error says why.
 func (t *Task) Fold(e Event) error {
 	return fold[taskChange](t, &t.Conflicts, e,
-		&Added{}, &Revised{}, &Edited{}, &Noted{}, &Held{}, &Archived{},
+		&Added{}, &Imported{}, &Revised{}, &Edited{}, &Noted{}, &Held{}, &Archived{},
 		&Taken{}, &Renewed{}, &Released{}, &Claim{},
 		&Judged{}, &Landed{}, &Reopened{}, &Sighted{}, &Linked{}, &Unlinked{}, &Dropped{},
 		&Acceptance{}, &Rejected{}, &Retried{}, &Cancellation{},

@@ -82,12 +82,14 @@ func (t *Task) OnBoard() bool {
 	return !t.Archived && t.State != Claimed && (t.Kind != Rule || t.State == Cancelled)
 }
 
-// Responsible is the task's owner. A captured task that nobody holds is owed by the agent that heard or made it, and a plan's by the owner that it names.
+// Responsible is the task's owner. A captured task that nobody holds is owed by the agent that heard or made it, and a plan's or an import's by the owner that it names.
 func (t *Task) Responsible() string {
 	if t.Owner == "" && t.Source != nil {
 		return t.Source.Session.Agent
 	} else if t.Owner == "" && t.Slot.Plan != "" {
 		return t.Agent
+	} else if t.Owner == "" && t.Import != nil {
+		return t.Import.Owner
 	}
 	return t.Owner
 }

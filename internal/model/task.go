@@ -90,6 +90,8 @@ type Task struct {
 	Question  *Question `json:"question,omitempty"`
 	// Item is set for a task that an inbox made.
 	Item *Item `json:"item,omitempty"`
+	// Import is set for a task from another tracker.
+	Import *Import `json:"import,omitempty"`
 
 	State  State  `json:"state"`
 	Reason Reason `json:"reason,omitempty"`
@@ -192,7 +194,7 @@ func (t *Task) Name() string { return cmp.Or(string(t.Slot.Key), string(t.ID)) }
 
 // Current reports whether the task counts towards progress, and is watched.
 func (t *Task) Current() bool {
-	return t.State != Cancelled && t.Kind != Rule && (t.Runnable() || len(t.Spec.Checks) > 0) &&
+	return t.State != Cancelled && t.Kind != Rule && (t.Runnable() && !t.ClosedElsewhere() || len(t.Spec.Checks) > 0) &&
 		(!t.Archived || t.Slot.Plan != "" || slices.ContainsFunc(t.Spec.Checks, Check.Live))
 }
 
@@ -207,8 +209,9 @@ func (t *Task) Closed() bool { return t.Complete() || t.State == Cancelled }
 
 // Unblocks reports whether dependants may start. They may build on work that
 // only waits for a person or a reviewer, so that a night does not stall.
+// What was closed in another tracker held nothing up there, so it does not here.
 func (t *Task) Unblocks() bool {
-	return t.Complete() || t.State == Waiting && t.Reason != Exhausted && t.Work.Landable() ||
+	return t.Complete() || t.ClosedElsewhere() || t.State == Waiting && t.Reason != Exhausted && t.Work.Landable() ||
 		t.State == InReview && (t.Work.Landable() || t.ProvedRevision == t.Revision)
 }
 
@@ -222,7 +225,7 @@ func (t *Task) Verified() bool {
 
 // Overdue reports whether the task is still owed after its deadline. An inbox's deadline is for a reply.
 func (t *Task) Overdue(now time.Time) bool {
-	return !t.Closed() && !t.Due.IsZero() && now.After(t.Due) && (t.Item == nil || t.Item.RepliedAt.IsZero())
+	return !t.Closed() && !t.ClosedElsewhere() && !t.Due.IsZero() && now.After(t.Due) && (t.Item == nil || t.Item.RepliedAt.IsZero())
 }
 
 // in refuses unless the task is in one of the states.

@@ -1,0 +1,46 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+)
+
+// execer is what projections are written through.
+type execer interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// prepared is a transaction that compiles each statement once, which is most
+// of what an append costs. The statements end with the transaction.
+type prepared struct {
+	*sql.Tx
+	statements map[string]*sql.Stmt
+}
+
+func prepare(tx *sql.Tx) prepared { return prepared{tx, map[string]*sql.Stmt{}} }
+
+func (p prepared) statement(ctx context.Context, query string) (s *sql.Stmt, err error) {
+	if s = p.statements[query]; s == nil {
+		s, err = p.PrepareContext(ctx, query)
+		p.statements[query] = s
+	}
+	return s, err
+}
+
+func (p prepared) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	s, err := p.statement(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return s.ExecContext(ctx, args...)
+}
+
+func (p prepared) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	s, err := p.statement(ctx, query)
+	if err != nil {
+		// Only database/sql can make a Row that holds the error.
+		return p.Tx.QueryRowContext(ctx, query, args...)
+	}
+	return s.QueryRowContext(ctx, args...)
+}
