@@ -46,7 +46,9 @@ func (in *intake) link() {
 				later.event.After = append(later.event.After, a.id)
 			}
 		}
-		a.event.Parent = find(a.Parent)
+		if a.event.Parent = find(a.Parent); a.event.Parent == "" && a.Parent != "" && !a.Closed {
+			in.Warn(a.Place, "the parent %s is neither in this import nor in an earlier one, and is left out", a.Parent)
+		}
 		children[a.event.Parent] = append(children[a.event.Parent], a.id)
 	}
 

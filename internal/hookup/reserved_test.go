@@ -23,7 +23,7 @@ func reservedLines() map[string][]string {
 			`sezwho cancel -- --help`, `sezwho cancel --help --help=false x`, `sezwho cancel --help; sezwho cancel x`,
 			"sezwho cancel x\nif then (", strings.Repeat("true\n", 100_000) + "sezwho cancel x",
 		},
-		"accept": {`sezwho accept x`}, "resume": {`sezwho resume`}, "hook": {`echo '{}' | sezwho hook claude`}, "queue": {`sezwho queue x`},
+		"accept": {`sezwho accept x`}, "resume": {`sezwho resume`}, "hook": {`echo '{}' | sezwho hook claude`}, "queue": {`sezwho queue x`}, "import": {`sezwho import csv x`},
 		"forget": {`sezwho forget x`}, "settle": {`sezwho settle x`}, "answer": {`sezwho answer x y`}, "split": {`sezwho split x`},
 		"join": {`sezwho join x y`}, "reclassify": {`sezwho reclassify x rule`},
 		"reject": {`sezwho reject x`}, "audit --import": {`sezwho audit --import`, `sezwho audit a.jsonl --json --import=true`, `sezwho --import audit`},

@@ -18,8 +18,10 @@ var (
 	bareName = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?im)^((?:assignee|reporter):[ \t]*(?:\[.*)?|[ \t]*- +)@`)
 	})
-	sectionMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^<!-- [A-Z_:]+:(BEGIN|END) --> *\n?`) })
-	padding     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([-.])0+(\d)`) })
+	sectionMark = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)\A\s*## Description *$|^<!-- [A-Z_:]+:(BEGIN|END) --> *\n?`)
+	})
+	padding = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([-.])0+(\d)`) })
 )
 
 // frontMatter splits off the YAML that a Markdown file starts with. head keeps the lines above it, so that its own keep their numbers.
@@ -82,7 +84,7 @@ func (x *Export) backlog(name, text string) {
 		return padding().ReplaceAllString(id, "$1$2")
 	}
 	item := Item{Ref: ref(id), Title: one("title"), Owner: cmp.Or(one("assignee"), one("assignees")), Labels: fields["labels"], Parent: ref(one("parenttaskid")),
-		Body: strings.TrimPrefix(strings.TrimSpace(sectionMark().ReplaceAllString(body, "")), "## Description\n")}
+		Body: sectionMark().ReplaceAllString(body, "")}
 	for _, dependency := range fields["dependencies"] {
 		item.After = append(item.After, ref(dependency))
 	}

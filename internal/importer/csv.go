@@ -5,8 +5,11 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 )
 
 // column is what a header can mean.
@@ -140,9 +143,6 @@ func findHeader(text string) (header []string, line int, separator rune) {
 }
 
 func (x *Export) csv(name, text string) {
-	if strings.TrimSpace(text) == "" {
-		return
-	}
 	header, top, separator := findHeader(text)
 	if header == nil {
 		x.Fault(Place{name, 1}, "no row names the columns: add one, with at least title. Others are id, text, state, owner, priority, labels, after and due")
@@ -173,7 +173,7 @@ func (x *Export) csv(name, text string) {
 		line, _ := r.FieldPos(0)
 		row := csvRow{Place{name, line}, &columns, cells}
 		switch {
-		case line <= top || strings.Trim(strings.Join(cells, ""), " \t\u00a0-=_") == "" || slices.Equal(cells, header):
+		case line <= top || strings.Trim(strings.Join(cells, ""), " \t\u00a0-=_`") == "" || slices.Equal(cells, header):
 		case len(cells) > len(header) && strings.TrimSpace(strings.Join(cells[len(header):], "")) != "":
 			x.Fault(row.Place, "it has %d cells and the header has %d: put a cell that holds %q in quotes", len(cells), len(header), separator)
 		default:
@@ -226,10 +226,14 @@ func (x *Export) csvItem(r csvRow, own bool, order dateOrder) {
 	x.add(item)
 }
 
-// wholeNumber undoes what a column with an empty cell does to ids in a data frame.
+var formatted = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{1,3}([,.\p{Zs}]\d{3})+$`) })
+
+// wholeNumber undoes what a spreadsheet's number formats do to an id: 1001.0, 1.001E+03 and 1,001.
 func wholeNumber(id string) string {
-	if digits, found := strings.CutSuffix(id, ".0"); found && strings.Trim(digits, "0123456789") == "" {
-		return digits
+	if n, err := strconv.ParseFloat(id, 64); err == nil && (strings.HasSuffix(id, ".0") || strings.Contains(strings.ToUpper(id), "E+")) {
+		return strconv.FormatFloat(n, 'f', -1, 64)
+	} else if formatted().MatchString(id) {
+		return squash(id)
 	}
 	return id
 }

@@ -71,7 +71,7 @@ func (x *Export) github(name, text string) {
 		case number == "" && i.Message != "":
 			x.Fault(at, "this is an error from GitHub, and no issue: %s", i.Message)
 			return
-		case number == "":
+		case number == "" || strings.Trim(number, "0123456789") != "":
 			x.Fault(at, "it has neither a number nor a url: ask for them with gh issue list --json number,url,title")
 			return
 		}

@@ -121,6 +121,8 @@ func Read(tracker model.Tracker, enc encoding.Encoding, files ...File) *Export {
 		switch {
 		case err != nil:
 			x.Fault(Place{File: file.Name}, "%v", err)
+		case strings.TrimSpace(text) == "" && tracker != model.Backlog:
+			x.Fault(Place{File: file.Name}, "it is empty: see whether the export failed")
 		case strings.HasPrefix(text, "PK\x03\x04"):
 			x.Fault(Place{File: file.Name}, "this is a workbook or an archive: save or unpack it as a text file, such as CSV UTF-8")
 		case bad >= 0:

@@ -76,7 +76,7 @@ func (x *Export) markdown(name, text string) {
 	if fence != "" {
 		x.Warn(fenced, "this code block is never closed, so no item after it is read")
 	}
-	if len(x.Items)+len(x.Faults) == before && strings.TrimSpace(text) != "" {
+	if len(x.Items)+len(x.Faults) == before {
 		x.Fault(Place{File: name}, `it has no task list: write each task as "- [ ] Title"`)
 	}
 }

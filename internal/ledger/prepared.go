@@ -44,3 +44,18 @@ func (p prepared) QueryRowContext(ctx context.Context, query string, args ...any
 	}
 	return s.QueryRowContext(ctx, args...)
 }
+
+// remembering spares redact the short strings that it has seen: most of an event's are keys and names that the last one had too.
+func remembering(redact func(string) string) func(string) string {
+	const longest, most = 48, 1000
+	seen := map[string]string{}
+	return func(text string) string {
+		clean, known := seen[text]
+		if !known {
+			if clean = redact(text); len(text) <= longest && len(seen) < most {
+				seen[text] = clean
+			}
+		}
+		return clean
+	}
+}

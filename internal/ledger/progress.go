@@ -9,7 +9,7 @@ import (
 
 // untouched selects open tasks of no plan that nobody has claimed, reviewed, checked, held or asked about.
 const untouched = `plan IS NULL AND kind = 'task' AND state = 'open' AND free AND json_extract(doc,
-	'$.claimed_revision', '$.proved_revision', '$.reviews', '$.watch', '$.expired', '$.source') = '[null,null,null,null,null,null]'`
+	'$.claimed_revision', '$.proved_revision', '$.reviews', '$.watch', '$.expired', '$.source', '$.import.owner') = '[null,null,null,null,null,null,null]'`
 
 // Stirred is Current less a backlog, which it only counts: those tasks have no owner, and nothing has happened to them.
 func (v View) Stirred(ctx context.Context) (tasks []*model.Task, backlog int, err error) {

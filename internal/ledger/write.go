@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/ed25519"
@@ -9,6 +8,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -26,6 +26,7 @@ type Tx struct {
 	sql *sql.Tx
 	// repeated is sql, for the statements of every Append.
 	repeated prepared
+	redact   func(string) string
 	key      ed25519.PrivateKey
 	// last is this writer's newest event, read on the first Append.
 	last *model.Event
@@ -40,7 +41,7 @@ func (l *Ledger) Update(ctx context.Context, fn func(*Tx) error) error {
 		var signed *head
 		// Only fn's own statements heed ctx: once fn has acted, its record must commit.
 		err := l.transact(context.WithoutCancel(ctx), func(sqlTx *sql.Tx) error {
-			tx := &Tx{View: View{sqlTx}, l: l, sql: sqlTx, repeated: prepare(sqlTx)}
+			tx := &Tx{View: View{sqlTx}, l: l, sql: sqlTx, repeated: prepare(sqlTx), redact: remembering(l.opts.Redact)}
 			if err := cmp.Or(fn(tx), tx.syncPrivate()); err != nil || tx.last == nil {
 				for _, path := range tx.private {
 					_ = os.Remove(path)
@@ -99,7 +100,7 @@ func (tx *Tx) AppendFrom(ctx context.Context, line *model.Pointer, actor model.A
 		return err
 	}
 	// What is folded is what is stored, so that a rebuild gives the same state.
-	if stored, err = redactStrings(stored, tx.l.opts.Redact); err != nil {
+	if stored, err = redactStrings(stored, tx.redact); err != nil {
 		return err
 	}
 	if e, err = model.ParseEvent(stored); err != nil {
@@ -147,26 +148,35 @@ func (tx *Tx) resume(ctx context.Context) (err error) {
 // the encoded event means that no field, present or future, can be forgotten.
 func redactStrings(text []byte, redact func(string) string) ([]byte, error) {
 	var out []byte
-	var copied int64
-	tokens := json.NewDecoder(bytes.NewReader(text))
-	for tokens.InputOffset() < int64(len(text)) {
-		before := tokens.InputOffset()
-		token, err := tokens.Token()
-		if err != nil {
-			return nil, err
-		}
-		plain, _ := token.(string)
-		clean := redact(plain)
-		if clean == plain {
+	copied := 0
+	// In JSON a quote only ever opens or closes a string. json.Decoder's tokens cost several times this.
+	for start := 0; start < len(text); start++ {
+		if text[start] != '"' {
 			continue
 		}
-		quoted, err := json.Marshal(clean)
-		if err != nil {
-			return nil, err
+		end, escaped := start+1, false
+		for ; end < len(text) && text[end] != '"'; end++ {
+			if text[end] == '\\' {
+				end, escaped = end+1, true
+			}
 		}
-		start := before + int64(bytes.IndexByte(text[before:], '"'))
-		out = append(append(out, text[copied:start]...), quoted...)
-		copied = tokens.InputOffset()
+		if end >= len(text) {
+			return nil, io.ErrUnexpectedEOF
+		}
+		plain := string(text[start+1 : end])
+		if escaped {
+			if err := json.Unmarshal(text[start:end+1], &plain); err != nil {
+				return nil, err
+			}
+		}
+		if clean := redact(plain); clean != plain {
+			quoted, err := json.Marshal(clean)
+			if err != nil {
+				return nil, err
+			}
+			out, copied = append(append(out, text[copied:start]...), quoted...), end+1
+		}
+		start = end
 	}
 	return append(out, text[copied:]...), nil
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -111,8 +112,7 @@ func (b Imported) Merge(t *Task, e Event) (kept []string) {
 	if b.Held != was.Held && !t.Closed() && take("hold", true, b.Held || !t.Queued, t.Held == b.Held) {
 		t.Held = b.Held
 	}
-	t.Labels = amend(t.Labels, amend(nil, b.Labels, was.Labels), amend(nil, was.Labels, b.Labels))
-	t.After = amend(t.After, amend(nil, b.After, was.After), amend(nil, was.After, b.After))
+	t.Labels, t.After = follow(t.Labels, was.Labels, b.Labels), follow(t.After, was.After, b.After)
 
 	// Checks, and leave to run, were given for the text that the operator read.
 	plain := untouched && len(t.Spec.Checks)+len(t.Spec.Evidence) == 0 && t.Spec.Private == ""
@@ -126,4 +126,12 @@ func (b Imported) Merge(t *Task, e Event) (kept []string) {
 	}
 	t.Import = &Import{b.Entry, text, b.Edition}
 	return kept
+}
+
+// follow makes in a set the changes that led from was to now.
+func follow[T cmp.Ordered](set, was, now []T) []T {
+	if slices.Equal(was, now) {
+		return set
+	}
+	return amend(set, amend(nil, now, was), amend(nil, was, now))
 }
