@@ -60,6 +60,7 @@ func addOwnHook(t *testing.T, program, home string) {
 func TestRealAgentsWrapUpAndFinish(t *testing.T) {
 	for _, p := range programs() {
 		t.Run(p.Name(), func(t *testing.T) {
+			testkit.SkipIfSlow(t, p.Name())
 			if !testkit.Isolated(t) {
 				return
 			}
@@ -116,6 +117,7 @@ func TestRealAgentsStopAtTheirLimits(t *testing.T) {
 		"gemini tokens":  {gemini{}, model.Allowance{Tokens: 2499}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			testkit.SkipIfSlow(t, strings.Fields(name)[0])
 			if !testkit.Isolated(t) {
 				return
 			}

@@ -206,12 +206,7 @@ func TestMCPIsRegisteredBesideTheUsersServersAndLeavesNoTrace(t *testing.T) {
 
 func TestRealAgentsTakeAndClaimThroughMCP(t *testing.T) {
 	t.Parallel()
-	names := []string{"claude", "codex"}
-	// The other two take several times as long to start.
-	if os.Getenv("SEZWHO_TEST_SLOW") != "" {
-		names = hookup.Agents()
-	}
-	forRealAgents(t, names, func(t *testing.T, name string) {
+	forRealAgents(t, hookup.Agents(), func(t *testing.T, name string) {
 		prefix := map[string]string{"claude": "mcp__sezwho__", "codex": "mcp__sezwho.", "gemini": "mcp_sezwho_", "opencode": "sezwho_"}[name]
 		r, server := withRealAgent(t, name, scriptedmodel.Tool(prefix+"take", `{"id":"A"}`), scriptedmodel.Tool(prefix+"claim", `{}`),
 			scriptedmodel.Shell(shellFix+"git -c user.name=A -c user.email=a@example.com commit -qam Fix"),

@@ -17,6 +17,7 @@ import (
 func forRealAgents(t *testing.T, names []string, test func(t *testing.T, name string)) {
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
+			testkit.SkipIfSlow(t, name)
 			if testkit.Isolated(t) {
 				test(t, name)
 			}

@@ -335,6 +335,7 @@ func TestRealAgentsHearTheOperatorWhileTheyWork(t *testing.T) {
 	for _, c := range [][2]string{{"claude", "wake"}, {"claude", "do"}, {"codex", "wake"}, {"gemini", "wake"}} {
 		name := c[0]
 		t.Run(name+" "+c[1], func(t *testing.T) {
+			testkit.SkipIfSlow(t, name)
 			if !testkit.Isolated(t) {
 				return
 			}

@@ -39,6 +39,14 @@ func AgentEnv(t *testing.T, program string) []string {
 	}
 }
 
+// SkipIfSlow skips a test of the programs that take several seconds to start, unless SEZWHO_TEST_SLOW is set.
+func SkipIfSlow(t *testing.T, program string) {
+	t.Helper()
+	if (program == "gemini" || program == "opencode") && os.Getenv("SEZWHO_TEST_SLOW") == "" {
+		t.Skip(program + " is slow to start: set SEZWHO_TEST_SLOW=1")
+	}
+}
+
 // unavailable skips the test, except in CI, where a skip would pass unseen.
 func unavailable(t *testing.T, why string) {
 	t.Helper()
