@@ -35,7 +35,7 @@ linters:
         cli:
           list-mode: lax
           files: ["**/internal/cli/**", "!$test"]
-          allow: [sezwho/internal/snapshot, sezwho/internal/host, sezwho/internal/autostart, sezwho/internal/access, sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/exchange, sezwho/internal/snapshot, sezwho/internal/host, sezwho/internal/autostart, sezwho/internal/access, sezwho/internal/page, sezwho/internal/mcp, sezwho/internal/site, sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/tidy, sezwho/internal/notify, sezwho/internal/screen, sezwho/internal/watch, sezwho/internal/demo, sezwho/internal/web, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/transcript, sezwho/internal/cue, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         autostart:
           list-mode: lax
@@ -81,10 +81,15 @@ linters:
           files: ["**/internal/site/**", "!$test"]
           allow: [sezwho/internal/serve, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
+        exchange:
+          list-mode: lax
+          files: ["**/internal/exchange/**", "!$test"]
+          allow: [sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/model]
+          deny: [{pkg: sezwho/, desc: imports point down}]
         serve:
           list-mode: lax
           files: ["**/internal/serve/**", "!$test"]
-          allow: [sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
+          allow: [sezwho/internal/exchange, sezwho/internal/doctor, sezwho/internal/job, sezwho/internal/intake, sezwho/internal/watch, sezwho/internal/run, sezwho/internal/capture, sezwho/internal/hookup, sezwho/internal/inbox, sezwho/internal/notify, sezwho/internal/desk, sezwho/internal/gate, sezwho/internal/judge, sezwho/internal/project, sezwho/internal/check, sezwho/internal/prepare, sezwho/internal/agent, sezwho/internal/forge, sezwho/internal/redact, sezwho/internal/tree, sezwho/internal/sandbox, sezwho/internal/proc, sezwho/internal/ledger, sezwho/internal/config, sezwho/internal/model]
           deny: [{pkg: sezwho/, desc: imports point down}]
         doctor:
           list-mode: lax

@@ -56,7 +56,7 @@ func (r *Recorder) Prime(ctx context.Context) (p Primer, err error) {
 		}
 		section.Total = total
 		for _, t := range tasks {
-			if t.Forgotten && kind == model.Rule {
+			if t.Forgotten && kind == model.Rule || t.Untrusted != "" {
 				section.Total--
 				continue
 			}

@@ -94,6 +94,8 @@ func (a *app) logWork(ctx context.Context, d *desk.Desk, news serve.News) {
 	switch {
 	case news.Polled != nil && len(news.Polled.Tasks) > 0:
 		a.logLine(screen.Plain, fmt.Sprintf("Inbox %s: %s.", news.Polled.Inbox, plural(len(news.Polled.Tasks), "new item")))
+	case news.Synced != nil && news.Synced.Received > 0:
+		a.logLine(screen.Plain, syncLine(news.Synced))
 	case news.Wake != nil:
 		kind := map[bool]string{true: "longer run", false: "wake"}[news.Wake.Wake.FollowUp != nil]
 		a.logLine(screen.Plain, fmt.Sprintf("The %s of %s: %s (run %s).", kind, news.Wake.Wake.Schedule, news.Wake.Report.Outcome, news.Wake.ID))

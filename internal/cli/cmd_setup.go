@@ -91,6 +91,9 @@ func (a *app) verifyLedger(ctx context.Context, d *desk.Desk, _ []string) error 
 		a.raise(exitFailed)
 	}
 	return answer(a, audit, func() {
+		for _, fork := range audit.Forks {
+			a.out.Text(screen.Yellow, fmt.Sprintf("The chain %s forks at event %d, as after a restore.", fork.Writer, fork.Seq))
+		}
 		if len(audit.Problems) == 0 {
 			a.out.Line(screen.Green.Of("✓ "), screen.Plain.Of(fmt.Sprintf("The ledger is whole: %s in %s.", plural(audit.Events, "event"), plural(audit.Writers, "chain"))))
 			return
@@ -98,7 +101,7 @@ func (a *app) verifyLedger(ctx context.Context, d *desk.Desk, _ []string) error 
 		for _, problem := range audit.Problems {
 			a.out.Line(screen.Red.Of("✗ "), screen.Plain.Of(problem))
 		}
-		a.out.Text(screen.Plain, "The ledger is in "+d.Dir+". Events that were altered or lost can come only from a backup of that folder.")
+		a.out.Text(screen.Plain, "The ledger is in "+d.Dir+". Events that were altered or lost can come only from a backup of that folder, or a lost tail from sezwho sync.")
 	})
 }
 

@@ -24,7 +24,7 @@ func state(t desk.TaskView) string {
 		set  bool
 		name string
 	}{{t.Stalled != "", "stalled"}, {t.Question != nil, "question"}, {t.Queued && t.State == model.Open, "queued"},
-		{t.Source != nil && t.Source.Inferred, "inferred"}, {t.Blocked, "blocked"}, {t.Held, "held"}, {t.Overdue, "overdue"}, {len(t.Conflicts) > 0, "conflict"}, {t.Archived, "archived"}} {
+		{t.Source != nil && t.Source.Inferred, "inferred"}, {t.Untrusted != nil, "untrusted"}, {t.Blocked, "blocked"}, {t.Held, "held"}, {t.Overdue, "overdue"}, {len(t.Conflicts) > 0, "conflict"}, {t.Archived, "archived"}} {
 		if flag.set {
 			parts = append(parts, flag.name)
 		}
@@ -42,6 +42,7 @@ func (a *app) details(t desk.TaskView) {
 	if t.LeaseUntil != nil {
 		a.field("Lease", "until "+a.when(*t.LeaseUntil))
 	}
+	a.field("Machine", string(*cmp.Or(t.Untrusted, t.Machine, new(model.MachineID))))
 	if t.Due != nil {
 		a.field("Due", a.when(*t.Due))
 	}
@@ -96,7 +97,7 @@ func (a *app) details(t desk.TaskView) {
 		notes = append(notes, fmt.Sprintf("%s %s: %s", a.when(n.At), cmp.Or(n.By.Name, string(n.By.Role)), strings.ReplaceAll(n.Text, "\n", "\n  ")))
 	}
 	for _, c := range t.Conflicts {
-		conflicts = append(conflicts, fmt.Sprintf("%s %s had no effect: %s", a.when(c.At), c.Kind, c.Why))
+		conflicts = append(conflicts, fmt.Sprintf("%s %s by %s had no effect: %s", a.when(c.At), c.Kind, cmp.Or(c.Actor.Name, string(c.Actor.Role)), c.Why))
 	}
 	a.field("Runs", strings.Join(runs, "\n"))
 	a.field("Notes", strings.Join(notes, "\n"))
@@ -137,6 +138,8 @@ func stepsFor(t desk.TaskView) []step {
 	diff, reject := step{"diff ID", "read the change"}, step{"reject ID", "throw it out"}
 	retry := step{"retry ID --run", "go on from here; --note tells the agent why"}
 	switch {
+	case t.Untrusted != nil:
+		return []step{{"machines trust " + string(*t.Untrusted), "if that key is yours; until then nothing of it is run here"}}
 	case t.Work != nil && t.Work.Landed && t.State != model.Open && t.Reason != model.Exhausted:
 		return []step{{"merge", "bring it into your branch"}, diff}
 	case t.Reason == model.Disputed:

@@ -61,6 +61,7 @@ type Config struct {
 	Inboxes   map[model.InboxName]Inbox
 	Alarms    Alarms
 	Heartbeat Heartbeat
+	Sync      Sync
 	// Commands are what a profile may be granted, by name.
 	Commands map[string]Command
 }

@@ -75,6 +75,7 @@ func (d *decoder) config(root ast.Node) Config {
 		{"commands", func(v value) { c.Commands = d.commands(v) }},
 		{"alarms", func(v value) { c.Alarms = d.alarms(v) }},
 		{"heartbeat", func(v value) { c.Heartbeat = d.heartbeat(v) }},
+		{"sync", func(v value) { c.Sync = d.sync(v) }},
 		{"schedules", later(&schedules)},
 		{"inboxes", later(&inboxes)},
 	})

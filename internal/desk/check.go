@@ -94,6 +94,8 @@ func (d *Desk) selectChecks(ctx context.Context, names []string, withEvidence bo
 			return nil, nil, model.Misuse(fmt.Sprintf("no check in %s has the name or tier %q, and no task has that id", config.FileName, name))
 		} else if err != nil {
 			return nil, nil, err
+		} else if err := task.MayRun(); err != nil {
+			return nil, nil, err
 		} else if len(task.Spec.Checks) == 0 && (!withEvidence || len(task.AllEvidence()) == 0) {
 			return nil, nil, model.Misuse(fmt.Sprintf("task %s has no checks", task.ID))
 		}

@@ -64,6 +64,9 @@ func (d *Desk) Claim(ctx context.Context, id model.TaskID, owner string, s State
 	if err != nil {
 		return Answer{}, err
 	}
+	if err := task.MayRun(); err != nil {
+		return Answer{}, err
+	}
 	w := &judge.Witness{Project: d.Project, Task: task}
 	claim, pointed, err := s.claim(ctx, w)
 	if err != nil {

@@ -117,7 +117,7 @@ func (d *Desk) LandWaiting(ctx context.Context) error {
 			return err
 		}
 		for _, task := range tasks {
-			if task.State != model.Waiting {
+			if task.State != model.Waiting || task.Elsewhere != "" {
 				continue
 			}
 			bench := d.bench(task.ID)

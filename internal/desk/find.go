@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"sezwho/internal/judge"
 	"sezwho/internal/model"
 	"sezwho/internal/project"
 	"sezwho/internal/tree"
@@ -54,7 +55,7 @@ func (d *Desk) FindPatch(ctx context.Context, id string) (tree.Patch, error) {
 		} else if task.Work == nil {
 			return tree.Patch{}, model.Refusal(fmt.Sprintf("task %s has no work to show: sezwho runs %[1]s lists any earlier runs", task.ID))
 		}
-		return task.Patch(), nil
+		return task.Patch(), judge.Here(ctx, d.Repo, task.ID, task.Work.Commit)
 	}
 	run, err := d.Ledger.Run(ctx, model.RunID(id))
 	if err != nil {
@@ -62,7 +63,7 @@ func (d *Desk) FindPatch(ctx context.Context, id string) (tree.Patch, error) {
 	} else if run.Work() == nil {
 		return tree.Patch{}, model.Refusal(fmt.Sprintf("run %s has no snapshot: it is still going, or no agent was started", run.ID))
 	}
-	return tree.Patch{From: run.Base.Commit, To: run.Snapshot}, nil
+	return tree.Patch{From: run.Base.Commit, To: run.Snapshot}, judge.Here(ctx, d.Repo, run.Task, run.Snapshot)
 }
 
 // PatchView is a diff as programs see it, under the same promise as TaskView.

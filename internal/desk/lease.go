@@ -106,6 +106,10 @@ func (d *Desk) Renew(ctx context.Context, id model.TaskID, owner string, span mo
 // Release gives a taken task back.
 func (d *Desk) Release(ctx context.Context, id model.TaskID, owner string) (*model.Task, error) {
 	return d.change(ctx, id, func(_ *ledger.Tx, task *model.Task) (model.Body, error) {
+		// Nothing else frees a task whose run was on a machine that is gone.
+		if l := task.Lease; l != nil && l.Elsewhere != "" && owner == "" && d.Actor.Role == model.Operator {
+			return model.Released{Lease: l.ID, Why: "The operator freed the task from the machine " + string(l.Elsewhere) + "."}, nil
+		}
 		lease, err := leaseOf(task, owner)
 		return model.Released{Lease: lease.ID, Why: lease.Owner + " gave the task back."}, err
 	})

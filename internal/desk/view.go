@@ -73,6 +73,10 @@ type TaskView struct {
 	// Cancellation says by what proof a cancelled task was cancelled.
 	Cancellation *CancellationView `json:"cancellation"`
 
+	// Machine is null unless another clone last added, took or landed the task. Untrusted is null unless a machine that is not trusted added it.
+	Machine   *model.MachineID `json:"machine"`
+	Untrusted *model.MachineID `json:"untrusted"`
+
 	// Target is the branch that the work lands on. Branch holds it as one commit.
 	Target string    `json:"target"`
 	Branch *string   `json:"branch"`
@@ -256,7 +260,10 @@ func (d *Desk) view(ctx context.Context, t *model.Task) (v TaskView, err error) 
 		Class: orNull(t.Terms.Class), Document: orNull(t.Terms.Document), ETA: orNull(t.Terms.ETA),
 		Reviewer: orNull(t.Terms.Reviewer), Reviews: orEmpty(t.Reviews), Dispute: t.Dispute,
 	}
-	v.Facts, v.Item = viewFacts(t), d.item(t)
+	v.Facts, v.Item, v.Machine, v.Untrusted = viewFacts(t), d.item(t), orNull(t.Elsewhere), orNull(t.Untrusted)
+	for _, c := range t.Withheld {
+		v.Checks = append(v.Checks, CheckView{c, new(false)})
+	}
 	if f := t.Frozen; f != nil {
 		v.Tests = &TestsView{f.Run, filepath.Join(d.Dir, f.Folder), f.Files}
 	}

@@ -101,6 +101,16 @@ func Pass(ctx context.Context, p *project.Project, look func(*Scan) error) error
 	return nil
 }
 
+// Harmless is the secret gate alone, for what must leave while STOP is on: the news of that. It is false if it cannot tell.
+func Harmless(ctx context.Context, p *project.Project, text string) bool {
+	s := &Scan{p: p, settled: map[model.Fingerprint]bool{}}
+	if s.start(ctx) != nil {
+		return false
+	}
+	secret, err := s.Holds(ctx, text)
+	return !secret && err == nil
+}
+
 // Unscanned is the refusal of a secret gate that could not run.
 func Unscanned(why string) error {
 	return model.Forbidden("refused, and nothing has left: the secret scan could not run: " + why)

@@ -62,6 +62,9 @@ func FixBase(ctx context.Context, p *project.Project, task, continued *model.Tas
 	if base.Head, err = userHead(ctx, p.Repo, task.Origin); err != nil {
 		return base, err
 	}
+	if err := WorkHere(ctx, p.Repo, task, base.Head); err != nil {
+		return base, err
+	}
 	if base.Tip, err = Follow(ctx, p, task.Origin); err != nil {
 		return base, err
 	}
@@ -81,6 +84,9 @@ func FixBase(ctx context.Context, p *project.Project, task, continued *model.Tas
 	}
 	for i, prerequisite := range waiting {
 		work := prerequisite.Work
+		if err := WorkHere(ctx, p.Repo, prerequisite, work.Commit); err != nil {
+			return base, err
+		}
 		merged, err := p.Repo.Replay(ctx, work.Base.Commit, work.Commit, base.Commit)
 		if err != nil {
 			return base, err
@@ -107,7 +113,8 @@ func holdsPrerequisites(ctx context.Context, p *project.Project, task *model.Tas
 			return err
 		}
 		work := prerequisite.Work
-		if !prerequisite.Complete() || work == nil || len(work.Changes) == 0 || !work.InPlace && prerequisite.Origin.Target == task.Origin.Target {
+		if !prerequisite.Complete() || work == nil || len(work.Changes) == 0 ||
+			!work.InPlace && prerequisite.Origin.Target == task.Origin.Target && prerequisite.Elsewhere == "" {
 			continue
 		}
 		commit := cmp.Or(work.Landed, work.Snapshot)

@@ -85,6 +85,9 @@ func (b *Bench) Land(ctx context.Context, task *model.Task, record Record) error
 	}
 	defer lock.Release()
 	target, work := task.Origin.Target, task.Work
+	if err := WorkHere(ctx, b.Repo, task, work.Commit); err != nil {
+		return err
+	}
 	b.Base = work.Base.Commit
 	tip, err := b.Repo.Tip(ctx, target)
 	if err != nil {

@@ -40,6 +40,10 @@ func (b *Bench) Withdraw(ctx context.Context, task *model.Task, record func(*led
 	}
 	without, oldest := tip, model.OID("")
 	for _, work := range slices.Backward(task.Landings) {
+		// Work that never came here is taken out where it landed, once that clone syncs.
+		if _, absent := errors.AsType[model.Refusal](WorkHere(ctx, b.Repo, task, work.Landed)); absent {
+			continue
+		}
 		next, commit, err := b.takeOut(ctx, task, &work, without, head, &w)
 		if err != nil {
 			return w, err

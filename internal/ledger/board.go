@@ -133,6 +133,6 @@ func (v View) Outlays(ctx context.Context, since time.Time) (all []Outlay, err e
 		o.At = time.Unix(at, 0)
 		all = append(all, o)
 		return err
-	}, `SELECT * FROM spending WHERE at >= ?`, since.Unix())
+	}, `SELECT * FROM spending WHERE at >= ? AND runs > 0`, since.Unix())
 	return all, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"sezwho/internal/model"
@@ -143,6 +144,15 @@ func (t *boardedTask) save(ctx context.Context, tx *sql.Tx) (err error) {
 	return err
 }
 
+// retract takes back what save has added for the same moves.
+func (t *boardedTask) retract(ctx context.Context, tx *sql.Tx) error {
+	slices.Reverse(t.moves)
+	for i, m := range t.moves {
+		t.moves[i] = move{m.at, m.to, m.from}
+	}
+	return t.save(ctx, tx)
+}
+
 // boardedRun notes whether an event has ended a run.
 type boardedRun struct {
 	*model.Run
@@ -156,13 +166,15 @@ func (r *boardedRun) Fold(e model.Event) error {
 	return err
 }
 
-func (r *boardedRun) save(ctx context.Context, tx *sql.Tx) error {
+// save adds what the run spent, or with a sign of -1 takes that back.
+func (r *boardedRun) save(ctx context.Context, tx *sql.Tx, sign int) error {
 	if !r.ended || r.LaunchedAt.IsZero() || r.Report.Outcome == model.NotStarted {
 		return nil
 	}
 	spent := r.Spent()
-	_, err := tx.ExecContext(ctx, `INSERT INTO spending VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET runs = runs + 1,
+	_, err := tx.ExecContext(ctx, `INSERT INTO spending VALUES (?1, ?2, ?8, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET runs = runs + ?8,
 		unpriced = unpriced + ?3, time = time + ?4, turns = turns + ?5, tokens = tokens + ?6, usd = usd + ?7`,
-		r.LaunchedAt.Truncate(quarter).Unix(), r.Agent, r.Report.CostUSD == nil, int64(spent.Time), spent.Turns, spent.Tokens, spent.USD)
+		r.LaunchedAt.Truncate(quarter).Unix(), r.Agent, sign*one(r.Report.CostUSD == nil),
+		int64(sign)*int64(spent.Time), sign*spent.Turns, int64(sign)*spent.Tokens, float64(sign)*spent.USD, sign)
 	return err
 }

@@ -84,12 +84,13 @@ func (l *Ledger) rememberedWriters() (writers []model.WriterID, err error) {
 func (l *Ledger) endOf(ctx context.Context, v View, writer model.WriterID, signer ed25519.PublicKey) (last model.Event, damage string, err error) {
 	var stored, storedHead []byte
 	err = v.q.QueryRowContext(ctx, `SELECT
-		(SELECT data FROM events WHERE writer = ?1 ORDER BY seq DESC LIMIT 1),
+		(SELECT data FROM events WHERE writer = ?1 ORDER BY seq DESC, id DESC LIMIT 1),
 		(SELECT data FROM heads WHERE writer = ?1)`, writer).Scan(&stored, &storedHead)
 	if err != nil {
 		return last, "", err
 	}
-	last, unreadable := model.ParseEvent(stored)
+	// A newer format may not be readable, and its id is enough.
+	last, _ = model.ParseEvent(stored)
 	inside := parseHead(storedHead, writer)
 	switch {
 	case stored == nil:
@@ -98,7 +99,7 @@ func (l *Ledger) endOf(ctx context.Context, v View, writer model.WriterID, signe
 		damage = "its head is missing or its signature is bad"
 	case !inside.PublicKey.Equal(signer):
 		damage = "its head was signed with another key"
-	case unreadable != nil || inside.Event != last.ID:
+	case inside.Event != last.ID:
 		damage = fmt.Sprintf("it does not end with event %d as that was signed", inside.Seq)
 	default:
 		damage, err = l.againstRemembered(ctx, v, inside)

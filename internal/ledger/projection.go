@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"slices"
 
 	"sezwho/internal/model"
 )
@@ -14,6 +13,9 @@ import (
 // project folds events into a subject's stored state. With strict set, an
 // event that the fold refuses is an error, in place of a conflict.
 func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []model.Event, strict bool) error {
+	if len(events) == 0 {
+		return nil
+	}
 	noun, id := subject.Split()
 	advance := func(table string, state interface{ Fold(model.Event) error }) (doc string, err error) {
 		err = tx.QueryRowContext(ctx, `SELECT doc FROM `+table+` WHERE id = ?`, id).Scan(&doc)
@@ -43,11 +45,11 @@ func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []mo
 	case model.RunNoun:
 		run := &boardedRun{Run: &model.Run{ID: model.RunID(id)}}
 		doc, err := advance("runs", run)
-		if err == nil {
-			_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, nullif(?, ''))`,
-				id, run.Task, run.Position, doc, run.LaunchedAt.UnixMilli(), cmp.Or(run.Wake, &model.Wake{}).Schedule)
+		if err == nil && !run.StartedAt.IsZero() {
+			_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)`, id, run.Task, run.Position, doc, run.LaunchedAt.UnixMilli(),
+				sql.NullString{String: string(cmp.Or(run.Wake, &model.Wake{}).Schedule), Valid: run.Wake != nil && run.Elsewhere == ""})
 		}
-		return cmp.Or(err, run.save(ctx, tx))
+		return cmp.Or(err, run.save(ctx, tx, 1))
 	case model.ProjectNoun:
 		doc, err := advance("project", &model.Project{})
 		if err == nil {
@@ -108,7 +110,7 @@ func project(ctx context.Context, tx *sql.Tx, subject model.Subject, events []mo
 func saveTask(ctx context.Context, tx *sql.Tx, t *model.Task, doc string) error {
 	var expires sql.NullInt64
 	switch {
-	case t.Lease != nil && !t.Lease.ByRun():
+	case t.Lease != nil && !t.Lease.ByRun() && t.Lease.Elsewhere == "":
 		expires = sql.NullInt64{Int64: t.Lease.Until.UnixMilli(), Valid: true}
 	case t.Closed() && !t.Archived:
 		expires = sql.NullInt64{Int64: t.ClosedAt.Add(model.BoardTime).UnixMilli(), Valid: true}
@@ -136,10 +138,10 @@ func saveTask(ctx context.Context, tx *sql.Tx, t *model.Task, doc string) error 
 		INSERT OR IGNORE INTO checks SELECT value, ?1 FROM json_each(?18);
 		DELETE FROM dependencies WHERE task = ?1;
 		INSERT INTO dependencies SELECT ?1, value FROM json_each(?11, '$.after')`,
-		t.ID, t.Kind, t.State, t.Priority, t.Position, t.Runnable() && !t.Held && t.Question == nil, t.Archived, t.Unblocks(), t.Verified(),
+		t.ID, t.Kind, t.State, t.Priority, t.Position, t.Runnable() && !t.Held && t.Question == nil && t.Untrusted == "", t.Archived, t.Unblocks(), t.Verified(),
 		expires, doc, t.OnBoard(), session, message, t.Slot.Plan, t.Slot.Key, t.Current(), string(checks), t.Judgement != nil,
 		sql.NullInt64{Int64: t.Due.UnixMilli(), Valid: !t.Closed() && !t.Due.IsZero()}, t.Queued && !t.Closed(),
-		sql.NullString{String: string(cmp.Or(t.Item, &model.Item{}).Inbox), Valid: !t.Closed() && t.Item != nil})
+		sql.NullString{String: string(cmp.Or(t.Item, &model.Item{}).Inbox), Valid: !t.Closed() && t.Item != nil && t.Elsewhere == ""})
 	return err
 }
 
@@ -160,12 +162,13 @@ func rebuild(ctx context.Context, tx *sql.Tx) (folded int, err error) {
 		return 0, err
 	}
 	view := View{tx}
-	subjects, err := column[model.Subject](ctx, view, `SELECT DISTINCT subject FROM events`)
+	// Trust comes first, since the rest is folded in its light.
+	subjects, err := column[model.Subject](ctx, view, `SELECT subject FROM events GROUP BY subject ORDER BY subject NOT LIKE 'machine/%'`)
 	if err != nil {
 		return 0, err
 	}
 	for _, subject := range subjects {
-		events, err := view.Events(ctx, subject)
+		events, err := view.counted(ctx, subject)
 		if err != nil {
 			return 0, err
 		}
@@ -175,22 +178,4 @@ func rebuild(ctx context.Context, tx *sql.Tx) (folded int, err error) {
 		folded += len(events)
 	}
 	return folded, setMeta(ctx, tx, "projections", projectionVersion)
-}
-
-// Events returns a subject's events in the order of the fold. An event whose
-// bytes no longer match its id is left out, and Verify names it.
-func (v View) Events(ctx context.Context, subject model.Subject) (events []model.Event, err error) {
-	err = v.each(ctx, func(rows *sql.Rows) error {
-		var id model.Hash
-		var stored []byte
-		if err := rows.Scan(&id, &stored); err != nil {
-			return err
-		}
-		if e, err := model.ParseEvent(stored); err == nil && e.ID == id {
-			events = append(events, e)
-		}
-		return nil
-	}, `SELECT id, data FROM events WHERE subject = ?`, subject)
-	slices.SortFunc(events, model.CompareEvents)
-	return events, err
 }

@@ -24,13 +24,17 @@ func migrations() []string {
 		CREATE INDEX events_by_subject ON events (subject);
 		CREATE TABLE heads (writer TEXT PRIMARY KEY, data BLOB NOT NULL);
 		CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);`, `
-		CREATE TABLE cursors (name TEXT PRIMARY KEY, data BLOB NOT NULL) WITHOUT ROWID;`,
+		CREATE TABLE cursors (name TEXT PRIMARY KEY, data BLOB NOT NULL) WITHOUT ROWID;`, `
+		-- The chains that are another clone's, from the event since. same_key is 1 if that clone is on this machine.
+		CREATE TABLE peers (writer TEXT PRIMARY KEY, machine TEXT NOT NULL, same_key INTEGER NOT NULL, since INTEGER NOT NULL, membership BLOB NOT NULL);
+		-- The heads of a forked chain's shorter branches.
+		CREATE TABLE forks (writer TEXT NOT NULL, data BLOB NOT NULL);`,
 	}
 }
 
 // projectionVersion must change whenever the tables below, or what the fold
 // puts in them, do. They are then rebuilt from the events.
-const projectionVersion = "6"
+const projectionVersion = "7"
 
 const projectionSchema = `
 	DROP TABLE IF EXISTS tasks;

@@ -31,7 +31,7 @@ func (v View) Holds(ctx context.Context, m Mark) (held bool, err error) {
 	return held, err
 }
 
-// Between visits a noun's events after one mark and up to another. Its cost does not grow with what came before.
+// Between visits this clone's events of a noun, after one mark and up to another. Its cost does not grow with what came before.
 func (v View) Between(ctx context.Context, noun model.Noun, from, to Mark, visit func(model.Event)) error {
 	return v.each(ctx, func(rows *sql.Rows) error {
 		var stored []byte
@@ -41,7 +41,7 @@ func (v View) Between(ctx context.Context, noun model.Noun, from, to Mark, visit
 		e, err := model.ParseEvent(stored)
 		visit(e)
 		return err
-	}, `SELECT data FROM events NOT INDEXED WHERE rowid > ? AND rowid <= ? AND subject GLOB ? ORDER BY rowid`, from.Row, to.Row, noun.Subject("*"))
+	}, `SELECT data FROM events NOT INDEXED WHERE rowid > ? AND rowid <= ? AND subject GLOB ? AND `+writtenHere+` ORDER BY rowid`, from.Row, to.Row, noun.Subject("*"))
 }
 
 // TasksTouchedSince lists the tasks that have an event after the mark, oldest first.
@@ -59,9 +59,9 @@ func touchedSince[T any](ctx context.Context, v View, noun model.Noun, m Mark) (
 		WHERE rowid > ?1 AND subject GLOB ?2) ORDER BY +position`, m.Row, noun.Subject("*"))
 }
 
-// LatestTime is the latest that any of the newest n events claims, or zero if there is none.
+// LatestTime is the latest that any of this clone's newest n events claims, or zero if there is none.
 func (v View) LatestTime(ctx context.Context, n int) (latest time.Time, err error) {
-	stored, err := column[[]byte](ctx, v, `SELECT data FROM events ORDER BY rowid DESC LIMIT ?`, n)
+	stored, err := column[[]byte](ctx, v, `SELECT data FROM events WHERE `+writtenHere+` ORDER BY rowid DESC LIMIT ?`, n)
 	for _, data := range stored {
 		if e, _ := model.ParseEvent(data); e.Time.After(latest) {
 			latest = e.Time

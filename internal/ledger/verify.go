@@ -1,11 +1,13 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
+	"crypto/ed25519"
 	"crypto/sha256"
 	"database/sql"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"sezwho/internal/model"
@@ -16,11 +18,19 @@ type Audit struct {
 	Events   int      `json:"events"`
 	Writers  int      `json:"writers"`
 	Problems []string `json:"problems"`
+	// Forks are no damage, as long as both branches are whole and signed.
+	Forks []Fork `json:"forks"`
+}
+
+// Fork is the first place at which a chain has two events, as it has after a restore.
+type Fork struct {
+	Writer model.WriterID `json:"writer"`
+	Seq    int64          `json:"seq"`
 }
 
 // Verify checks every chain, its heads, and that the projections are what the events fold to.
 func (l *Ledger) Verify(ctx context.Context) (Audit, error) {
-	audit := Audit{Problems: []string{}}
+	audit := Audit{Problems: []string{}, Forks: []Fork{}}
 	err := l.exclusively(func() error {
 		// The trial rebuild is never committed.
 		tx, err := l.db.BeginTx(ctx, nil)
@@ -62,39 +72,67 @@ func (l *Ledger) Verify(ctx context.Context) (Audit, error) {
 
 func (l *Ledger) verifyChain(ctx context.Context, v View, writer model.WriterID, audit *Audit) error {
 	audit.Writers++
-	var previous model.Event
-	var opening model.WriterStarted
+	var key ed25519.PublicKey
+	// A chain that has forked has several events at one place. unfollowed has those that nothing has followed so far.
+	var place, before []link
+	var fork int64
+	unfollowed := map[model.Hash]int64{}
+	report := func(seq int64, problem string) {
+		audit.Problems = append(audit.Problems, fmt.Sprintf("chain %s: event %d %s", writer, seq, problem))
+	}
 	err := v.each(ctx, func(rows *sql.Rows) error {
-		var row model.Event
+		row := link{Writer: writer}
 		var stored []byte
-		if err := rows.Scan(&row.ID, &row.Seq, &row.Lamport, &row.Subject, &stored); err != nil {
+		if err := rows.Scan(&row.id, &row.Seq, &row.Lamport, &row.Subject, &stored); err != nil {
 			return err
 		}
 		audit.Events++
-		e, unreadable := model.ParseEvent(stored)
-		var problem string
-		switch {
-		case unreadable != nil || e.ID != row.ID || e.Writer != writer || e.Seq != row.Seq || e.Lamport != row.Lamport || e.Subject != row.Subject:
-			problem = "was altered"
-		case e.Seq == previous.Seq:
-			problem = "exists twice: the chain has forked"
+		if place != nil && place[0].Seq != row.Seq {
+			before, place = place, nil
+		} else if place != nil {
+			fork = cmp.Or(fork, row.Seq)
+		}
+		e, unreadable := parseLink(stored)
+		previous := link{}
+		if before != nil {
+			previous = before[max(0, slices.IndexFunc(before, func(l link) bool { return l.id == e.Prev }))]
+		}
+		switch row.Prev, row.Kind = e.Prev, e.Kind; {
+		case unreadable != nil || e != row:
+			report(row.Seq, "was altered")
 		case e.Seq != previous.Seq+1:
-			problem = fmt.Sprintf("follows event %d: those between are missing", previous.Seq)
-		case e.Prev != previous.ID || e.Lamport <= previous.Lamport:
-			problem = "does not follow from the event before it"
-		case e.Seq == 1 && (e.Kind != opening.Kind() || json.Unmarshal(e.Body, &opening) != nil):
-			problem = "does not name the chain's key"
+			report(row.Seq, fmt.Sprintf("follows event %d: those between are missing", previous.Seq))
+		case e.Prev != previous.id || e.Lamport <= previous.Lamport:
+			report(row.Seq, "does not follow from the event before it")
+		case e.Seq == 1:
+			if key = keyNamedBy(stored); key == nil {
+				report(row.Seq, "does not name the chain's key")
+			}
 		}
-		if problem != "" {
-			audit.Problems = append(audit.Problems, fmt.Sprintf("chain %s: event %d %s", writer, row.Seq, problem))
-		}
-		previous = row
+		delete(unfollowed, e.Prev)
+		place, unfollowed[row.id] = append(place, row), row.Seq
 		return nil
 	}, `SELECT id, seq, lamport, subject, data FROM events WHERE writer = ? ORDER BY seq`, writer)
-	if err != nil {
+	ends, endsErr := v.ends(ctx, writer)
+	if err := cmp.Or(err, endsErr); err != nil {
 		return err
 	}
-	_, damage, err := l.endOf(ctx, v, writer, opening.PublicKey)
+	if fork > 0 {
+		audit.Forks = append(audit.Forks, Fork{writer, fork})
+		for _, id := range slices.Sorted(maps.Keys(unfollowed)) {
+			if !slices.ContainsFunc(ends, func(h *head) bool { return h.Event == id && h.PublicKey.Equal(key) }) {
+				report(unfollowed[id], "ends a branch that nobody signed")
+			}
+		}
+	}
+	for _, h := range ends[min(1, len(ends)):] {
+		if found, err := v.Has(ctx, h.Event); err != nil {
+			return err
+		} else if !found {
+			report(h.Seq, "of one branch is missing")
+		}
+	}
+	_, damage, err := l.endOf(ctx, v, writer, key)
 	if damage != "" {
 		audit.Problems = append(audit.Problems, damage)
 	}

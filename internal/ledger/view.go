@@ -87,9 +87,13 @@ func byPrefix[T any](ctx context.Context, v View, noun model.Noun, prefix string
 	return nil, &LookupError{noun, prefix, ids}
 }
 
-// Knows reports whether the subject has any event.
+// Knows reports whether the subject has any event, or if each clone keeps its own, any of this one's.
 func (v View) Knows(ctx context.Context, subject model.Subject) (known bool, err error) {
-	err = v.q.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM events WHERE subject = ?)`, subject).Scan(&known)
+	where := `subject = ?`
+	if noun, _ := subject.Split(); noun.Local() {
+		where += ` AND ` + writtenHere
+	}
+	err = v.q.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM events WHERE `+where+`)`, subject).Scan(&known)
 	return known, err
 }
 

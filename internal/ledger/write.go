@@ -19,12 +19,21 @@ import (
 // clockSlack is the step back that time synchronisation may make without a warning.
 const clockSlack = 2 * time.Second
 
+// chain is the name under which the database keeps one of its writers.
+type chain string
+
+const (
+	mainChain   chain = "writer"
+	signalChain chain = "signal_writer"
+)
+
 // Tx is one atomic write. Its View sees the events appended so far.
 type Tx struct {
 	View
-	l   *Ledger
-	sql *sql.Tx
-	key ed25519.PrivateKey
+	l     *Ledger
+	sql   *sql.Tx
+	key   ed25519.PrivateKey
+	chain chain
 	// last is this writer's newest event, read on the first Append.
 	last *model.Event
 	// private lists the files that it has put in the private store.
@@ -38,7 +47,7 @@ func (l *Ledger) Update(ctx context.Context, fn func(*Tx) error) error {
 		var signed *head
 		// Only fn's own statements heed ctx: once fn has acted, its record must commit.
 		err := l.transact(context.WithoutCancel(ctx), func(sqlTx *sql.Tx) error {
-			tx := &Tx{View: View{sqlTx}, l: l, sql: sqlTx}
+			tx := &Tx{View: View{sqlTx}, l: l, sql: sqlTx, chain: mainChain}
 			if err := cmp.Or(fn(tx), tx.syncPrivate()); err != nil || tx.last == nil {
 				for _, path := range tx.private {
 					_ = os.Remove(path)
@@ -118,7 +127,7 @@ func (tx *Tx) resume(ctx context.Context) (err error) {
 	if tx.key, err = tx.l.key(); err != nil {
 		return err
 	}
-	name, err := tx.meta(ctx, "writer")
+	name, err := tx.meta(ctx, string(tx.chain))
 	if err != nil {
 		return err
 	}
@@ -131,14 +140,24 @@ func (tx *Tx) resume(ctx context.Context) (err error) {
 		}
 		tx.l.opts.Warn("the ledger is not as it was left: " + damage + ". New events go to a new chain. Run: sezwho ledger verify")
 	} else if known, _ := tx.l.rememberedWriters(); len(known) > 0 {
-		tx.l.opts.Warn("the ledger is empty, but this project had one. Run: sezwho ledger verify")
+		if position, err := tx.Position(ctx); position == 0 && err == nil {
+			tx.l.opts.Warn("the ledger is empty, but this project had one. Run: sezwho ledger verify")
+		}
+	}
+	return tx.start(ctx, writer)
+}
+
+// start opens a new chain.
+func (tx *Tx) start(ctx context.Context, replaces model.WriterID) (err error) {
+	if tx.key, err = tx.l.key(); err != nil {
+		return err
 	}
 	tx.last = &model.Event{Writer: model.WriterID(strings.ToLower(rand.Text()[:16]))}
-	if err := setMeta(ctx, tx.sql, "writer", string(tx.last.Writer)); err != nil {
+	if err := setMeta(ctx, tx.sql, string(tx.chain), string(tx.last.Writer)); err != nil {
 		return err
 	}
 	return tx.Append(ctx, model.Actor{Role: model.Sezwho}, model.WriterNoun.Subject(string(tx.last.Writer)),
-		model.WriterStarted{PublicKey: public, Replaces: writer})
+		model.WriterStarted{PublicKey: tx.key.Public().(ed25519.PublicKey), Replaces: replaces})
 }
 
 // redactStrings passes each string of a JSON text through redact. Doing it on

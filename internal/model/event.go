@@ -43,6 +43,10 @@ type Event struct {
 
 	// ID is derived from the stored bytes, so it is not among them.
 	ID Hash `json:"-"`
+	// Elsewhere names the machine, if another clone wrote the event. Untrusted is set unless
+	// the operator here trusts that. Both come from the store, and never from the event's own word.
+	Elsewhere MachineID `json:"-"`
+	Untrusted bool      `json:"-"`
 }
 
 // ParseEvent reads an event from its stored bytes.

@@ -67,9 +67,7 @@ func fold[C change[S], S any](state *S, conflicts *[]Conflict, e Event, known ..
 	return nil
 }
 
-// Fold applies the task's next event. It is total: a refused event is listed
-// in Conflicts, and the error says why.
-func (t *Task) Fold(e Event) error {
+func (t *Task) foldTrusted(e Event) error {
 	return fold[taskChange](t, &t.Conflicts, e,
 		&Added{}, &Revised{}, &Edited{}, &Noted{}, &Held{}, &Archived{},
 		&Taken{}, &Renewed{}, &Released{}, &Claim{},

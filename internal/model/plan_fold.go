@@ -23,7 +23,9 @@ type Plan struct {
 	Name PlanName `json:"name"`
 	Applied
 	// By last applied it. A release carries out their instruction.
-	By        Actor      `json:"by"`
+	By Actor `json:"by"`
+	// Elsewhere is set if that was in another clone, which alone releases the phases.
+	Elsewhere MachineID  `json:"elsewhere,omitempty"`
 	StartedAt time.Time  `json:"started_at"`
 	Released  []Release  `json:"released,omitempty"`
 	Conflicts []Conflict `json:"conflicts,omitempty"`
@@ -65,7 +67,7 @@ func (p *Plan) Ended(now time.Time) bool { return !p.Deadline().IsZero() && !now
 func (p *Plan) NextRelease(tasks []*Task, now time.Time) *Release {
 	coming := p.Unreleased()
 	switch {
-	case len(coming) == 0:
+	case len(coming) == 0 || p.Elsewhere != "":
 		return nil
 	case len(p.Released) == 0 || slices.ContainsFunc(coming, func(phase Phase) bool { return !p.Due(phase).IsZero() && !now.Before(p.Due(phase)) }):
 		return &Release{Phase: coming[0].Name}
@@ -107,7 +109,7 @@ func (b Applied) apply(p *Plan, e Event) error {
 	if err := e.from(Operator); err != nil {
 		return err
 	}
-	if p.Applied, p.By = b, e.Actor; p.StartedAt.IsZero() {
+	if p.Applied, p.By, p.Elsewhere = b, e.Actor, e.Elsewhere; p.StartedAt.IsZero() {
 		p.StartedAt = e.Time
 	}
 	return nil

@@ -18,6 +18,10 @@ func NewRecord(subject Subject) Record {
 		return &Order{ID: OrderID(id)}
 	case JobNoun:
 		return &Job{Name: JobName(id)}
+	case MachineNoun:
+		return &Trust{}
+	case StopNoun:
+		return &Stops{}
 	default:
 		return nil
 	}

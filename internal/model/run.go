@@ -19,6 +19,8 @@ func (id RunID) Subject() Subject { return RunNoun.Subject(string(id)) }
 type Run struct {
 	ID RunID `json:"id"`
 	RunStarted
+	// Elsewhere is set if another clone ran it.
+	Elsewhere MachineID `json:"elsewhere,omitempty"`
 	Position  int64     `json:"position"`
 	StartedAt time.Time `json:"started_at"`
 	// Base, LaunchedAt and Allowance are set once the agent has been launched.
@@ -123,7 +125,7 @@ func (b RunStarted) apply(r *Run, e Event) error {
 	if !r.StartedAt.IsZero() {
 		return refuse("run %s exists already", r.ID)
 	}
-	r.RunStarted, r.Position, r.StartedAt = b, e.Lamport, e.Time
+	r.RunStarted, r.Position, r.StartedAt, r.Elsewhere = b, e.Lamport, e.Time, e.Elsewhere
 	return nil
 }
 

@@ -140,6 +140,15 @@ type Task struct {
 	Cancellation *Cancellation `json:"cancellation,omitempty"`
 	Coverage     Coverage      `json:"coverage,omitzero"`
 
+	// Elsewhere is set if another clone last added, took or landed the task, and so is the one to watch it.
+	Elsewhere MachineID `json:"elsewhere,omitempty"`
+	// Synced is set once any of its events is another clone's, so that the commits which it names may not be here.
+	Synced bool `json:"synced,omitempty"`
+	// Untrusted is set if a machine that is not trusted added it. Its checks are then in Withheld, to be read and never run.
+	Untrusted MachineID `json:"untrusted,omitempty"`
+	Withheld  []Check   `json:"withheld,omitempty"`
+	Hearsay   *Hearsay  `json:"hearsay,omitempty"`
+
 	// Position is the Lamport number of the task's first event: its place in lists.
 	Position  int64      `json:"position"`
 	AddedAt   time.Time  `json:"added_at"`
@@ -245,7 +254,7 @@ func (t *Task) standing() string {
 
 // move is the only place where a task's state changes.
 func (t *Task) move(to State, reason Reason, e Event) {
-	t.State, t.Reason, t.Lease, t.Delay = to, reason, nil, ""
+	t.State, t.Reason, t.Lease, t.Delay, t.Hearsay = to, reason, nil, "", nil
 	t.MovedAt, t.ClosedAt, t.Archived, t.Expired = e.Time, time.Time{}, false, false
 	if t.Closed() {
 		t.ClosedAt = e.Time

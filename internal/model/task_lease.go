@@ -20,6 +20,8 @@ type Lease struct {
 	Commit OID `json:"commit,omitempty"`
 	// Branch is the one that was checked out at take.
 	Branch string `json:"branch,omitempty"`
+	// Elsewhere is set by the fold if another clone took it. Only that one can tell when it has lapsed.
+	Elsewhere MachineID `json:"elsewhere,omitempty"`
 }
 
 // ByRun reports whether sezwho holds the lease for an agent that it runs.
@@ -59,6 +61,7 @@ func (b Taken) apply(t *Task, e Event) error {
 		return refuse("%s %s runs unattended only after you type: sezwho queue %[2]s", t.Kind, t.ID)
 	}
 	t.move(InHand, "", e)
+	b.Lease.Elsewhere = e.Elsewhere
 	t.Lease, t.Owner, t.Judgement = &b.Lease, b.Lease.Owner, nil
 	return nil
 }
@@ -105,6 +108,10 @@ func (b Released) apply(t *Task, e Event) error {
 		return nil
 	}
 	t.note(b.Why, e)
+	if t.Hearsay != nil {
+		t.giveBack(e)
+		return nil
+	}
 	t.Lapsed, t.Owner, t.Work = t.Lease, "", cmp.Or(b.Work, t.Work)
 	t.move(Open, "", e)
 	t.Expired = e.Actor.Role == Sezwho && !t.Lapsed.ByRun()

@@ -40,6 +40,9 @@ func (p *Project) Instruments(t *model.Task) []model.Hash {
 
 // Exact returns a task's spec as it was typed.
 func (p *Project) Exact(t *model.Task) (model.Spec, error) {
+	if err := t.MayRun(); err != nil {
+		return model.Spec{}, err
+	}
 	spec, err := p.Unconceal(t.Spec)
 	if err != nil {
 		return spec, fmt.Errorf("task %s: %w", t.ID, err)

@@ -89,6 +89,9 @@ func Task(ctx context.Context, d *desk.Desk, id model.TaskID, o Options) error {
 	if err != nil {
 		return err
 	}
+	if err := before.MayRun(); err != nil {
+		return err
+	}
 	// What was waiting to land belongs in this task's base, and may be this task.
 	if err := d.LandWaiting(ctx); err != nil || before.Reason == model.NotLanded {
 		return err

@@ -40,6 +40,9 @@ func startOf(ctx context.Context, p *project.Project, task *model.Task, agent st
 	if !from.Work.Pending() || from.ID != task.ID && (from.Lendable() || from.HeldBack()) {
 		return start{commit: base.Commit}, nil
 	}
+	if err := judge.WorkHere(ctx, p.Repo, from, from.Work.Snapshot); err != nil {
+		return s, err
+	}
 	s = start{of: from.ID, snapshot: from.Work.Snapshot}
 	s.commit, s.conflicts, err = judge.Continue(ctx, p.Repo, from.Work, base.Commit)
 	return s, err

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"sezwho/internal/desk"
+	"sezwho/internal/exchange"
 	"sezwho/internal/gate"
 	"sezwho/internal/intake"
 	"sezwho/internal/job"
@@ -44,6 +45,7 @@ type Options struct {
 type News struct {
 	Round  *watch.Round
 	Polled *intake.Polled
+	Synced *exchange.Report
 	Wake   *model.Run
 	Task   model.TaskID
 	// Raised and Cleared are told whichever process changed the alarm.
@@ -69,6 +71,7 @@ type Keeper struct {
 	// These belong to the lanes of the same name.
 	queue     queue
 	heartbeat pacer
+	syncer    syncer
 }
 
 // New returns a Keeper of the desk's project. It fails if the settings are bad and were never good.
@@ -113,7 +116,8 @@ func (k *Keeper) Serve(ctx context.Context, ready func() error) error {
 		began := k.Desk().Now()
 		_ = k.round(ctx, func(d *desk.Desk, due []model.Wake) {
 			k.startPolls(ctx, d, false)
-			k.lanes.await(ctx, time.Second, inboxLane)
+			k.lanes.start(syncLane, func() error { return k.sync(ctx, d, false) })
+			k.lanes.await(ctx, time.Second, inboxLane, syncLane)
 			k.startWakes(ctx, d, due)
 			k.lanes.start(jobLane, func() error { return job.Watch(ctx, d) })
 			k.lanes.start(observerLane, func() error { return k.observe(ctx, d, false) })
@@ -131,7 +135,9 @@ func (k *Keeper) Serve(ctx context.Context, ready func() error) error {
 func (k *Keeper) Tick(ctx context.Context) (err error) {
 	unwritten := k.round(ctx, func(d *desk.Desk, due []model.Wake) {
 		k.startPolls(ctx, d, true)
-		k.lanes.await(ctx, forever, inboxLane)
+		k.lanes.start(syncLane, func() error { return k.sync(ctx, d, true) })
+		k.lanes.await(ctx, forever, inboxLane, syncLane)
+		k.lanes.await(ctx, forever, gatherLane)
 		k.startWakes(ctx, d, due)
 		k.lanes.start(jobLane, func() error { return job.Watch(ctx, d) })
 		k.lanes.start(observerLane, func() error {
@@ -184,7 +190,7 @@ func (k *Keeper) round(ctx context.Context, start func(*desk.Desk, []model.Wake)
 		fault = errors.Join(fault, err)
 	}
 	start(d, due)
-	k.lanes.settle(ctx, inboxLane, jobLane, observerLane, wakeLane, queueLane)
+	k.lanes.settle(ctx, inboxLane, syncLane, jobLane, observerLane, wakeLane, queueLane)
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -22,6 +22,8 @@ const (
 	queueLane     lane = "queue"
 	outboxLane    lane = "outbox"
 	heartbeatLane lane = "heartbeat"
+	syncLane      lane = "sync"
+	gatherLane    lane = "landing of synced work"
 )
 
 const forever = time.Duration(math.MaxInt64)

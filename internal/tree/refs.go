@@ -8,7 +8,10 @@ import (
 	"sezwho/internal/model"
 )
 
-const branches = "refs/heads/"
+const (
+	branches = "refs/heads/"
+	ourRefs  = "refs/sezwho/"
+)
 
 func branchRef(name string) string { return branches + name }
 
@@ -127,12 +130,12 @@ func (r *Repo) moveBranch(ctx context.Context, branch string, values ...string) 
 
 // Keep puts a commit on a ref under refs/sezwho, so that git never collects it.
 func (r *Repo) Keep(ctx context.Context, name string, commit model.OID) error {
-	return r.updateRef(ctx, "refs/sezwho/"+name, string(commit))
+	return r.updateRef(ctx, ourRefs+name, string(commit))
 }
 
 // Kept returns the commit that Keep was last given for a name, or nothing.
 func (r *Repo) Kept(ctx context.Context, name string) (model.OID, error) {
-	return r.resolve(ctx, "refs/sezwho/"+name)
+	return r.resolve(ctx, ourRefs+name)
 }
 
 func (r *Repo) updateRef(ctx context.Context, ref string, values ...string) error {

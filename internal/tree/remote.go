@@ -93,7 +93,8 @@ func (r *Repo) Survey(ctx context.Context, url string, wanted ...string) (s Surv
 	s.refs = map[string]model.OID{}
 	for line := range strings.Lines(out) {
 		value, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if target, symbolic := strings.CutPrefix(value, "ref: "); !symbolic {
+		// Work that has only been synced is still to be audited before it is published.
+		if target, symbolic := strings.CutPrefix(value, "ref: "); !symbolic && !strings.HasPrefix(ref, ourRefs) {
 			s.refs[ref] = model.OID(value)
 		} else if ref == "HEAD" {
 			s.Default = strings.TrimPrefix(target, branches)

@@ -145,7 +145,8 @@ func (r *round) observe(ctx context.Context) (tasks []*model.Task, err error) {
 		}
 		var sights []*sight
 		for _, t := range tasks {
-			if looked[t.ID] != t.Revision && len(t.Spec.Checks) > 0 && t.State != model.Accepted && (t.Spec.TestsBy == "" || t.Frozen != nil) {
+			// Two observers with different checkouts would undo each other's findings.
+			if looked[t.ID] != t.Revision && t.Elsewhere == "" && len(t.Spec.Checks) > 0 && t.State != model.Accepted && (t.Spec.TestsBy == "" || t.Frozen != nil) {
 				looked[t.ID], sights = t.Revision, append(sights, &sight{task: t})
 			}
 		}

@@ -1,0 +1,194 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// An untrusted machine can claim any role, and choose its events' place in the order. So it may add
+// tasks that nothing runs, change those, write notes, and hold or claim a task that is open. No more.
+
+// Hearsay marks a task that is taken or claimed only on an untrusted machine's word.
+type Hearsay struct {
+	Machine MachineID `json:"machine"`
+	// Rival is the last trusted lease that lost to it.
+	Rival *Lease `json:"rival,omitempty"`
+}
+
+// MayRun refuses to hand an untrusted machine's task to an agent, or to run its checks.
+func (t *Task) MayRun() error {
+	if t.Untrusted == "" {
+		return nil
+	}
+	return Forbidden(fmt.Sprintf("task %s is from the machine %s, which is not trusted, so nothing of it is run here. "+
+		"If sezwho machines shows that key there: sezwho machines trust %[2]s", t.ID, t.Untrusted))
+}
+
+// Fold applies the task's next event. It is total: a refused event is listed
+// in Conflicts, and the error says why.
+func (t *Task) Fold(e Event) (err error) {
+	if e.Version != EventVersion {
+		return nil
+	}
+	landings := len(t.Landings)
+	switch {
+	case e.Untrusted:
+		err = t.foldUntrusted(e)
+	case t.Untrusted != "" && e.is(Added{}):
+		*t = Task{ID: t.ID}
+		err = t.foldTrusted(e)
+	case t.Untrusted != "" && e.is(Judged{}):
+		err = t.conflict(e, t.attest(e))
+	case t.Untrusted != "" && e.is(Queued{}):
+		err = t.conflict(e, t.MayRun())
+	case t.Untrusted != "" && e.is(Landed{}):
+	case t.Hearsay != nil:
+		err = t.foldOverHearsay(e)
+	default:
+		err = t.foldTrusted(e)
+	}
+	if err == nil && (e.is(Added{}) || !e.Untrusted && (e.is(Taken{}) || len(t.Landings) > landings)) {
+		t.Elsewhere = e.Elsewhere
+	}
+	if t.Synced = t.Synced || e.Elsewhere != ""; t.Untrusted != "" {
+		t.disarm(err == nil && e.is(Added{}, Revised{}))
+	}
+	return err
+}
+
+func (e Event) is(bodies ...Body) bool {
+	return slices.ContainsFunc(bodies, func(b Body) bool { return b.Kind() == e.Kind })
+}
+
+func (t *Task) conflict(e Event, err error) error {
+	if err != nil {
+		t.Conflicts = append(t.Conflicts, Conflict{e.ID, e.Kind, e.Actor, e.Time, err.Error()})
+	}
+	return err
+}
+
+// disarm takes out of an untrusted task all that could be run, or that names something of this machine's.
+func (t *Task) disarm(newSpec bool) {
+	if newSpec {
+		t.Withheld = t.Spec.Checks
+	}
+	t.Spec, t.Origin, t.Slot, t.Terms, t.Item, t.Agent = Spec{Text: t.Spec.Text}, Origin{}, Slot{}, Terms{}, nil, ""
+	t.Queued, t.Priority = false, min(max(t.Priority, First), Last)
+	if s := t.Source; s != nil {
+		t.Source = &Source{Session: Session{s.Session.Agent, string(t.Untrusted)}, At: s.At, Needs: s.Needs, Inferred: s.Inferred}
+	}
+}
+
+func (t *Task) foldUntrusted(e Event) error {
+	own, holds := t.Untrusted == e.Elsewhere, t.Hearsay != nil && t.Hearsay.Machine == e.Elsewhere
+	notes := len(t.Notes)
+	// Agents are given the operator's notes as orders.
+	defer func() {
+		for i := notes; i < len(t.Notes); i++ {
+			t.Notes[i].By = Actor{Role: Agent, Name: fmt.Sprintf("%s (untrusted machine %s)", cmp.Or(e.Actor.Name, string(e.Actor.Role)), e.Elsewhere)}
+		}
+	}()
+	switch {
+	case e.is(Added{}):
+		if t.ID == "" || strings.Trim(string(t.ID), "abcdefghijklmnopqrstuvwxyz0123456789-") != "" || t.ID[0] == '-' {
+			return refuse("that is no task's id")
+		} else if err := t.foldTrusted(e); err != nil {
+			return err
+		}
+		t.Untrusted = e.Elsewhere
+		return nil
+	case e.is(Noted{}), holds && e.is(Renewed{}),
+		own && e.is(Revised{}, Edited{}, Held{}, Cancellation{}, TurnEnded{}, Left{}, Reclassified{}, Forgotten{}, Archived{}):
+		return t.foldTrusted(e)
+	case e.is(Taken{}) && (t.State != Claimed || holds):
+		rival := cmp.Or(t.Hearsay, &Hearsay{}).Rival
+		if err := t.foldTrusted(e); err != nil {
+			return err
+		}
+		t.Hearsay, t.Lease.Commit, t.Lease.Branch = &Hearsay{e.Elsewhere, rival}, "", ""
+		return nil
+	case e.is(Claim{}, Judged{}):
+		return t.conflict(e, t.attest(e))
+	case holds && t.State == InHand && e.is(Released{}), holds && t.State == Claimed && e.is(Rejected{}, Retried{}, Reopened{}):
+		t.giveBack(e)
+		return nil
+	case e.is(Taken{}, Revised{}, Edited{}, Held{}, Queued{}, Acceptance{}, Rejected{}, Retried{}, Cancellation{}, Answered{}, Reviewed{}):
+		return t.conflict(e, refuse("it is from the machine %s, which is not trusted", e.Elsewhere))
+	}
+	return nil
+}
+
+// giveBack opens the task, for the rival lease to have if it has a result.
+func (t *Task) giveBack(e Event) {
+	hearsay := t.Hearsay
+	t.move(Open, "", e)
+	if t.Owner, t.Claim, t.ClaimedRevision = "", nil, 0; hearsay != nil && hearsay.Rival != nil {
+		t.Hearsay = hearsay
+	}
+}
+
+// attest takes a claim or a verdict as somebody's word, and no more.
+func (t *Task) attest(e Event) error {
+	var said struct {
+		Lease     LeaseID
+		Note      string
+		Unchecked bool
+		Judgement Judgement
+	}
+	if err := cmp.Or(json.Unmarshal(e.Body, &said), t.in("claimed")); err != nil {
+		return err
+	}
+	passed, hearsay := said.Unchecked || said.Judgement.Verdict == Pass, *cmp.Or(t.Hearsay, &Hearsay{})
+	holds := t.Holds(said.Lease) && (!e.Untrusted || hearsay.Machine == e.Elsewhere)
+	switch {
+	case !passed && holds && said.Judgement.Reason != "":
+		t.giveBack(e)
+		return nil
+	case !passed || t.State == Claimed:
+		return nil
+	case !holds && t.State != Open || t.Held || t.Question != nil || t.Kind == Rule:
+		return refuse("task %s is %s, and an untrusted machine's word does not change that", t.ID, t.standing())
+	}
+	if e.is(Judged{}) {
+		said.Note = fmt.Sprintf("Not verified here, since the machine %s is not trusted. It says: %s", cmp.Or(t.Untrusted, e.Elsewhere), said.Judgement.Why)
+	}
+	t.move(Claimed, "", e)
+	t.Claim, t.ClaimedAt, t.ClaimedRevision, t.Work = &Claim{Note: said.Note, Unchecked: true}, e.Time, t.Revision, nil
+	if e.Untrusted {
+		t.Hearsay = &Hearsay{e.Elsewhere, hearsay.Rival}
+	}
+	return nil
+}
+
+// foldOverHearsay lets two takes end in the same owner everywhere. But any other trusted
+// event that only hearsay stands in the way of sets that aside, so no stranger undoes verified work.
+func (t *Task) foldOverHearsay(e Event) (err error) {
+	hearsay, without := *t.Hearsay, *t
+	without.Conflicts = slices.Clone(t.Conflicts)
+	if t.State == InHand && e.is(Claim{}, Judged{}) {
+		// The lease says what the work is judged against.
+		err = t.conflict(e, refuse("task %s is held on the machine %s, which is not trusted: to free it, run sezwho take %[1]s --release", t.ID, hearsay.Machine))
+	} else if err = t.foldTrusted(e); err == nil {
+		return nil
+	}
+	if taken := (Taken{}); e.is(taken) {
+		if json.Unmarshal(e.Body, &taken) == nil {
+			taken.Lease.Elsewhere = e.Elsewhere
+			t.Hearsay.Rival = &taken.Lease
+		}
+		return err
+	}
+	without.giveBack(e)
+	if without.Hearsay = nil; hearsay.Rival != nil {
+		without.move(InHand, "", e)
+		without.Lease, without.Owner, without.Elsewhere = hearsay.Rival, hearsay.Rival.Owner, hearsay.Rival.Elsewhere
+	}
+	if without.foldTrusted(e) != nil {
+		return err
+	}
+	*t = without
+	return nil
+}
