@@ -135,6 +135,7 @@ So compare the key with the one that sezwho machines shows on that machine.`,
 				if err != nil {
 					return err
 				}
+				a.stopped = gate.CheckStop(ctx, d.Project)
 				return answer(a, struct {
 					Key     model.MachineID `json:"key"`
 					Trusted bool            `json:"trusted"`

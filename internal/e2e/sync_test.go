@@ -13,6 +13,9 @@ import (
 	"sezwho/internal/model"
 )
 
+// syncSecret has a shape that the gate knows, and the fast redactor does not.
+var syncSecret = "dp.pt." + strings.Repeat("a1b2c3d4e5f6g7h8i9j0k", 2) + "z"
+
 // syncClone is the repository on another machine.
 func (r *repo) syncClone() *repo {
 	r.t.Helper()
@@ -77,18 +80,18 @@ func TestSyncEndsTwoOfflineTakesInOneOwnerAndAConflict(t *testing.T) {
 	id := a.add("Wanted twice")
 	a.syncWith(target)
 	b.syncWith(target)
-	b.sezwho("take", id, "--as", "bob").exits(0)
 	a.sezwho("take", id, "--as", "ann").exits(0)
+	b.sezwho("take", id, "--as", "bob").exits(0)
 	for _, r := range []*repo{a, b, a} {
 		r.syncWith(target)
 	}
 	for _, r := range []*repo{a, b} {
-		equal(t, "the owner", *r.show(id).task().Owner, "bob")
-		r.sezwho("show", id).says("task.taken by ada had no effect", "taken by bob")
+		equal(t, "the owner", *r.show(id).task().Owner, "ann")
+		r.sezwho("show", id).says("task.taken by ada had no effect", "taken by ann")
 	}
-	a.later(100 * time.Hour).show(id).is("taken")
-	a.sezwho("take", id, "--release").exits(0)
-	a.show(id).is("open")
+	b.later(100 * time.Hour).show(id).is("taken")
+	b.sezwho("take", id, "--release").exits(0)
+	b.show(id).is("open")
 }
 
 func TestSyncSetsBadFilesAsideAndTakesTheRest(t *testing.T) {
@@ -188,8 +191,7 @@ func TestSyncLetsOnlyStopAndResumePastTheGates(t *testing.T) {
 
 	a.sezwho("stop").exits(0)
 	equal(t, "stopped on both", stopped(a) && stopped(b), true)
-	// The fast redactor does not know this shape, and the gate does.
-	secret := "dp.pt." + strings.Repeat("a1b2c3d4e5f6g7h8i9j0k", 2) + "z"
+	secret := syncSecret
 	a.add("Use\n" + secret)
 	a.sezwho("resume").exits(0)
 	a.sezwho("sync", target).exits(3).says("look like secrets").neverSays(secret)
@@ -249,8 +251,7 @@ func TestSyncOverGitCarriesWorkAndLosesNoneThatTwoMachinesLanded(t *testing.T) {
 	a.sezwho("sync", "origin").exits(1).says("cannot follow task "+clash, "same.txt")
 	a.sezwho("diff", clash).exits(0).says("+2")
 
-	secret := "ghp_" + strings.Repeat("a1B2c3", 6)
-	leaky := b.do("echo token="+secret+" > leak.txt", "").id()
+	leaky := b.do("echo "+syncSecret+" > leak.txt", "").id()
 	before := a.sh("git ls-remote origin")
 	b.sezwho("sync", remote).exits(3).says("leak.txt")
 	equal(t, "the remote's refs", a.sh("git ls-remote origin"), before)

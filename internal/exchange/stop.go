@@ -57,7 +57,11 @@ func followStop(ctx context.Context, d *desk.Desk) error {
 		if err := os.Remove(filepath.Join(d.Dir, gate.StopFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		state.Files = stamp(names)
+		// It says so in its own name, for machines that do not trust the one that resumed.
+		if state.Files = stamp(names); state.Files == "" {
+			_, err := signal(ctx, d, state, nil)
+			return err
+		}
 	}
 	state.Seen = standing
 	return remember(ctx, d, stopCursor, state)

@@ -57,7 +57,7 @@ func reservedVerb(args []string) string {
 			return Unreadable
 		default:
 			switch verb = strings.TrimSpace(verb + " " + arg); verb {
-			case "hooks", "coverage", "proposals", "inbox":
+			case "hooks", "coverage", "proposals", "inbox", "machines":
 			case "audit":
 				return importing(args)
 			case "cancel", "accept", "reject", "resume", "hook", "queue", "forget", "settle", "answer", "split", "join", "reclassify", "prove", "apply",

@@ -38,20 +38,21 @@ type intake struct {
 	ends   []*head
 	// bound is the highest Lamport number that is believed.
 	bound int64
-	// fresh has the new events, and lamports their numbers by id.
-	fresh    []link
-	stored   [][]byte
-	lamports map[model.Hash]int64
-	member   membership
+	// since is the first event that is not this clone's own, or zero while all are.
+	since int64
+	// fresh has the new events, in order and by id.
+	fresh  []link
+	stored [][]byte
+	byID   map[model.Hash]link
+	member membership
 }
 
 // Receive takes in parcels of one chain, and folds again the subjects that they touch. Nothing is overwritten.
 func (l *Ledger) Receive(ctx context.Context, parcels []*Parcel) (r Receipt, err error) {
 	r.Refused = map[*Parcel]error{}
 	err = l.Update(ctx, func(tx *Tx) (err error) {
-		in := &intake{Tx: tx, writer: parcels[0].Writer, lamports: map[model.Hash]int64{}}
-		own, err := in.open(ctx)
-		if err != nil {
+		in := &intake{Tx: tx, writer: parcels[0].Writer, byID: map[model.Hash]link{}}
+		if err := in.open(ctx); err != nil {
 			return err
 		}
 		had := len(in.ends)
@@ -65,19 +66,20 @@ func (l *Ledger) Receive(ctx context.Context, parcels []*Parcel) (r Receipt, err
 		if r.Events = len(in.fresh); r.Events == 0 {
 			return nil
 		}
-		r.Recovered, r.Forked = own, len(in.ends) > max(1, had)
-		return in.save(ctx, own)
+		r.Recovered = slices.ContainsFunc(in.fresh, func(l link) bool { return in.since == 0 || l.Seq < in.since })
+		r.Forked = len(in.ends) > max(1, had)
+		return in.save(ctx, r.Recovered)
 	})
 	return r, err
 }
 
-// open reads what is known of the chain, and reports whether it is still this clone's own.
-func (in *intake) open(ctx context.Context) (own bool, err error) {
+// open reads what is known of the chain.
+func (in *intake) open(ctx context.Context) (err error) {
 	if in.ends, err = in.View.ends(ctx, in.writer); err != nil {
-		return false, err
+		return err
 	}
 	opening, openingErr := column[[]byte](ctx, in.View, `SELECT data FROM events WHERE writer = ? ORDER BY seq LIMIT 1`, in.writer)
-	theirs, peerErr := in.membership(ctx, in.writer)
+	since, peerErr := column[int64](ctx, in.View, `SELECT since FROM peers WHERE writer = ?`, in.writer)
 	position, err := in.Position(ctx)
 	remembered, _ := os.ReadFile(in.l.headFile(in.writer))
 	if h := parseHead(remembered, in.writer); h != nil {
@@ -85,14 +87,14 @@ func (in *intake) open(ctx context.Context) (own bool, err error) {
 	} else if opening != nil {
 		in.signer = append(ed25519.PublicKey{}, keyNamedBy(opening[0])...)
 	}
-	in.bound = position + mostLeap
-	return in.signer != nil && theirs == nil, cmp.Or(openingErr, peerErr, err)
+	in.bound, in.since = position+mostLeap, append(since, int64(one(in.signer == nil)))[0]
+	return cmp.Or(openingErr, peerErr, err)
 }
 
 // lamportOf is zero for an event that is not here.
 func (in *intake) lamportOf(ctx context.Context, id model.Hash, seq int64) (int64, error) {
-	if lamport, fresh := in.lamports[id]; fresh {
-		return lamport, nil
+	if l := in.byID[id]; l.Seq == seq {
+		return l.Lamport, nil
 	}
 	found, err := column[int64](ctx, in.View, `SELECT lamport FROM events WHERE id = ? AND writer = ? AND seq = ?`, id, in.writer, seq)
 	return append(found, 0)[0], err
@@ -107,8 +109,7 @@ func (in *intake) take(ctx context.Context, p *Parcel) (refusal, err error) {
 		return errors.New("was signed with another key than its chain's"), nil
 	case p.Prev != "" && before == 0:
 		return fmt.Errorf("%w: it follows event %d, which has not come", ErrIncomplete, p.First-1), nil
-	case p.links[0].Lamport <= before || p.links[len(p.links)-1].Lamport > in.bound ||
-		in.lamports[p.Prev] > 0 && !slices.ContainsFunc(in.fresh, func(l link) bool { return l.id == p.Prev && l.Seq == p.First-1 }):
+	case p.links[0].Lamport <= before || p.links[len(p.links)-1].Lamport > in.bound:
 		return errors.New("has an event with an impossible place in the order"), nil
 	}
 	in.signer, in.member = p.seal.head.PublicKey, p.seal.Membership
@@ -118,7 +119,7 @@ func (in *intake) take(ctx context.Context, p *Parcel) (refusal, err error) {
 		} else if known > 0 {
 			continue
 		}
-		in.fresh, in.stored, in.lamports[l.id] = append(in.fresh, l), append(in.stored, p.Events[i]), l.Lamport
+		in.fresh, in.stored, in.byID[l.id] = append(in.fresh, l), append(in.stored, p.Events[i]), l
 		in.ends = slices.DeleteFunc(in.ends, func(h *head) bool { return h.Event == l.Prev || h.Event == l.id && l.id == p.End })
 		if l.id == p.End {
 			in.ends = append(in.ends, p.seal.head)
@@ -142,7 +143,7 @@ func (in *intake) save(ctx context.Context, own bool) error {
 			return err
 		}
 	}
-	if err := cmp.Or(in.saveEnds(ctx), in.savePeer(ctx, own)); err != nil {
+	if err := cmp.Or(in.saveEnds(ctx), in.savePeer(ctx)); err != nil {
 		return err
 	}
 	if own {
@@ -171,18 +172,14 @@ func (in *intake) saveEnds(ctx context.Context) error {
 }
 
 // savePeer notes whose the chain is. If an own chain grows yet again, a copy of this machine is writing to it.
-func (in *intake) savePeer(ctx context.Context, own bool) error {
+func (in *intake) savePeer(ctx context.Context) error {
 	key, keyErr := in.l.key()
 	member, err := json.Marshal(in.member)
 	if err := cmp.Or(keyErr, err); err != nil {
 		return err
 	}
-	since := int64(1)
-	if own {
-		since = in.ends[0].Seq + 1
-	}
 	_, err = in.sql.ExecContext(ctx, `INSERT INTO peers VALUES (?, ?, ?, ?, ?) ON CONFLICT (writer) DO UPDATE SET membership = excluded.membership`,
-		in.writer, model.MachineOf(in.signer), one(in.signer.Equal(key.Public())), since, member)
+		in.writer, model.MachineOf(in.signer), one(in.signer.Equal(key.Public())), cmp.Or(in.since, in.ends[0].Seq+1), member)
 	return err
 }
 

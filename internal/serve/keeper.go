@@ -155,6 +155,7 @@ func (k *Keeper) Tick(ctx context.Context) (err error) {
 			}
 			if k.lanes.anyOf(wakeLane, queueLane) {
 				k.startPolls(ctx, d, false)
+				k.lanes.start(syncLane, func() error { return k.sync(ctx, d, false) })
 			}
 			// A channel that is slow to answer must not keep a tick going for ever.
 			if !k.lanes.anyOf(wakeLane, queueLane, observerLane, jobLane) {
