@@ -251,7 +251,8 @@ func TestSyncOverGitCarriesWorkAndLosesNoneThatTwoMachinesLanded(t *testing.T) {
 	a.sezwho("sync", "origin").exits(1).says("cannot follow task "+clash, "same.txt")
 	a.sezwho("diff", clash).exits(0).says("+2")
 
-	leaky := b.do("echo "+syncSecret+" > leak.txt", "").id()
+	writeFiles(t, b.out, files{"leak.txt": syncSecret + "\n"})
+	leaky := b.do(`cp "$OUT/leak.txt" .`, "").id()
 	before := a.sh("git ls-remote origin")
 	b.sezwho("sync", remote).exits(3).says("leak.txt")
 	equal(t, "the remote's refs", a.sh("git ls-remote origin"), before)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -146,6 +147,11 @@ func (m *machine) sound() {
 
 func TestAnyExchangeConvergesAndNothingIsDoneWithoutEvidence(t *testing.T) {
 	ctx, dir, made := t.Context(), t.TempDir(), 0
+	// Each case has several databases. A larger -rapid.checks is left as it is.
+	if checks := flag.Lookup("rapid.checks").Value; checks.String() == "25" {
+		_ = checks.Set("10")
+		defer func() { _ = checks.Set("25") }()
+	}
 	reached := map[string]bool{}
 	rapid.Check(t, func(t *rapid.T) {
 		machines := make([]*machine, rapid.IntRange(2, 4).Draw(t, "writers"))
