@@ -136,7 +136,12 @@ func (in *intake) plan(ctx context.Context, view ledger.View, origin model.Origi
 		in.tasks[t.ID] = t
 	}
 	for i := range in.Items {
-		in.arrivals = append(in.arrivals, in.receive(&in.Items[i], origin))
+		a := in.receive(&in.Items[i], origin)
+		// The fold starts again from this import, where an untrusted machine's came first.
+		if t := in.tasks[a.id]; t != nil && t.Untrusted != "" && !a.own {
+			delete(in.tasks, a.id)
+		}
+		in.arrivals = append(in.arrivals, a)
 	}
 	in.refuseStranger()
 	in.link()

@@ -302,3 +302,17 @@ func BenchmarkSync(b *testing.B) {
 	b.ReportMetric(float64(onLong)/float64(onShort), "10k/100")
 	b.ReportMetric(float64(onLong.Milliseconds())/float64(b.N), "ms/exchange")
 }
+
+func TestSyncBringsImportedTasksUntrustedAndTwoImportsAgree(t *testing.T) {
+	t.Parallel()
+	a, b, target := syncPair(t, shellProject.with(files{"todo.md": "- [ ] Paint the shed\n"}))
+	a.sezwho("import", "markdown", "todo.md").exits(0)
+	a.syncWith(target)
+	b.syncWith(target)
+	id := b.titled("Paint the shed")
+	b.sezwho("queue", id).exits(3).says("not trusted")
+	b.sezwho("import", "markdown", "todo.md").exits(0)
+	b.sezwho("queue", id).exits(0)
+	sameList(t, "tasks", b.listed("list"), id)
+	b.sezwho("ledger", "verify").exits(0)
+}

@@ -33,11 +33,11 @@ func (t *Task) Fold(e Event) (err error) {
 	if e.Version != EventVersion {
 		return nil
 	}
-	landings := len(t.Landings)
+	landings, makes := len(t.Landings), e.is(Added{}) || e.is(Imported{}) && (!t.Exists() || t.Untrusted != "" && !e.Untrusted)
 	switch {
 	case e.Untrusted:
 		err = t.foldUntrusted(e)
-	case t.Untrusted != "" && e.is(Added{}):
+	case t.Untrusted != "" && makes:
 		*t = Task{ID: t.ID}
 		err = t.foldTrusted(e)
 	case t.Untrusted != "" && e.is(Judged{}):
@@ -50,7 +50,7 @@ func (t *Task) Fold(e Event) (err error) {
 	default:
 		err = t.foldTrusted(e)
 	}
-	if err == nil && (e.is(Added{}) || !e.Untrusted && (e.is(Taken{}) || len(t.Landings) > landings)) {
+	if err == nil && (makes || !e.Untrusted && (e.is(Taken{}) || len(t.Landings) > landings)) {
 		t.Elsewhere = e.Elsewhere
 	}
 	if t.Synced = t.Synced || e.Elsewhere != ""; t.Untrusted != "" {
@@ -92,7 +92,7 @@ func (t *Task) foldUntrusted(e Event) error {
 		}
 	}()
 	switch {
-	case e.is(Added{}):
+	case e.is(Added{}), e.is(Imported{}) && !t.Exists():
 		if t.ID == "" || strings.Trim(string(t.ID), "abcdefghijklmnopqrstuvwxyz0123456789-") != "" || t.ID[0] == '-' {
 			return refuse("that is no task's id")
 		} else if err := t.foldTrusted(e); err != nil {
@@ -101,7 +101,7 @@ func (t *Task) foldUntrusted(e Event) error {
 		t.Untrusted = e.Elsewhere
 		return nil
 	case e.is(Noted{}), holds && e.is(Renewed{}),
-		own && e.is(Revised{}, Edited{}, Held{}, Cancellation{}, TurnEnded{}, Left{}, Reclassified{}, Forgotten{}, Archived{}):
+		own && e.is(Imported{}, Revised{}, Edited{}, Held{}, Cancellation{}, TurnEnded{}, Left{}, Reclassified{}, Forgotten{}, Archived{}):
 		return t.foldTrusted(e)
 	case e.is(Taken{}) && (t.State != Claimed || holds):
 		rival := cmp.Or(t.Hearsay, &Hearsay{}).Rival
