@@ -32,9 +32,9 @@ csv. FILE is - for stdin, and may be a folder for backlog.
 A closed item becomes claimed, never done. Nothing is queued, and no check or
 command comes along. Importing again brings only what has changed there, and keeps
 what was done here. If any row is bad, nothing is imported.`,
-		Example: `  bd export | sezwho import beads -
+		Example: `  sezwho import backlog backlog
+  bd export | sezwho import beads -
   gh issue list --state all --limit 10000 --json number,url,title,body,state,labels,assignees | sezwho import github -
-  sezwho import backlog backlog
   sezwho import markdown TODO.md
   sezwho import csv jira.csv --dry-run`,
 		Args: wants(2, 2, "a format (beads, github, backlog, markdown or csv) and a file"),

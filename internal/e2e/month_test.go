@@ -36,7 +36,7 @@ func newMonth(t testing.TB) *month {
 	m := &month{random: rand.New(rand.NewPCG(6, 30)), phone: newListener(t)}
 	r := emptyRepo(t)
 	m.program = r.outside("bin", files{"claude": "#!/bin/bash\n" + `echo $SEZWHO_RUN >> "$OUT/starts"
-if [ -e "$OUT/limit" ]; then ` + claudeFails(429) + `fi
+if [ -e "$OUT/limit" ]; then ` + claudeHitsItsLimit(time.Date(2027, 5, 1, 0, 0, 0, 0, time.UTC)) + `fi
 if [ -e "$OUT/hang" ]; then echo half > notes.txt; ` + pause("hung") + "fi\n" + claudeSucceeds(0.5, 3)}) + "/claude"
 	r.write(files{"sezwho.yaml": fmt.Sprintf(monthSettings, m.program)})
 	r.commit("Start")
@@ -81,7 +81,7 @@ func TestAMonthOfFaults(t *testing.T) {
 			m.sh(`touch "$OUT/limit"`)
 			m.days(1)
 			m.sh(`rm "$OUT/limit"`)
-		}, map[string]string{"alarm wake:w:rate_limit": "(rate limit)"}},
+		}, map[string]string{"alarm wake:w:usage_limit": "(usage limit)"}},
 		{func() {
 			m.sh("mv " + m.program + " " + m.program + "~")
 			m.days(1)
