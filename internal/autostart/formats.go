@@ -25,15 +25,15 @@ func (s Service) unit() (string, error) {
 		words = append(words, quoted(strings.ReplaceAll(arg, "$", "$$")))
 	}
 	command := strings.Join(words, " ")
-	var environment string
+	var environment strings.Builder
 	for _, variable := range s.variables() {
-		environment += "Environment=" + quoted(variable) + "\n"
+		fmt.Fprintf(&environment, "Environment=%s\n", quoted(variable))
 	}
 	if s.EnvFile != "" {
 		if strings.ContainsAny(s.EnvFile, `\*?[`) || strings.HasSuffix(s.EnvFile, " ") {
 			return "", model.Misuse("systemd would read " + s.EnvFile + " as a pattern: rename it")
 		}
-		environment += "EnvironmentFile=" + bare(s.EnvFile) + "\n"
+		fmt.Fprintf(&environment, "EnvironmentFile=%s\n", bare(s.EnvFile))
 	}
 	return fmt.Sprintf(`# %s
 [Unit]

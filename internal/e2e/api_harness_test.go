@@ -50,9 +50,9 @@ func (s *apiServer) end() result {
 	return s.process.wait()
 }
 
-func (s *apiServer) link(args ...string) apiLink {
+func (s *apiServer) link() apiLink {
 	s.t.Helper()
-	return decode[apiLink](s.sezwho(append([]string{"token", "link", "--json"}, args...)...).exits(0))
+	return decode[apiLink](s.sezwho("token", "link", "--json").exits(0))
 }
 
 func (r *repo) apiToken(name, role string, flags ...string) string {

@@ -140,11 +140,11 @@ func TestInboxMailAsPeopleSendIt(t *testing.T) {
 			r := inboxRepo(t, `source: maildir, path: ../mail, senders: ada@example.com, verified_by: mx.example.net, from: help@example.net, sendmail: cat`)
 			r.outside("mail", files{"cur/.keep": "", "new/1.host": c.mail})
 			r.inboxPoll(0)
-			got := map[bool]string{true: "stopped"}[r.inboxStopped()]
+			got := []string{map[bool]string{true: "stopped"}[r.inboxStopped()]}
 			for _, task := range r.inboxOwed() {
-				got += map[bool]string{true: "trusted", false: "stranger"}[task.Item.Trusted] + strings.Repeat(" with a file", len(task.Item.Attachments))
+				got = append(got, map[bool]string{true: "trusted", false: "stranger"}[task.Item.Trusted], strings.Repeat(" with a file", len(task.Item.Attachments)))
 			}
-			equal(t, "it became", got, c.want)
+			equal(t, "it became", strings.Join(got, ""), c.want)
 		})
 	}
 }

@@ -65,7 +65,8 @@ func (s *session) scan(ctx context.Context, scan *gate.Scan, parcels []*ledger.P
 		}
 		if err != nil {
 			return nil, err
-		} else if secret {
+		}
+		if secret {
 			s.Problems = append(s.Problems, Aside{Why: where + " are not passed on, since they hold what looks like a secret"})
 		} else {
 			clean = append(clean, p)

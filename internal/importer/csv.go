@@ -110,7 +110,7 @@ func (r csvRow) list(c column) (values []string) {
 		}) {
 			if value = strings.TrimSpace(value); len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' {
 				values = append(values, strings.ReplaceAll(value[1:len(value)-1], `""`, `"`))
-			} else if !blank(value) || c == labelsColumn && !strings.Contains("-–—", value) && squash(value) == "" {
+			} else if !blank(value) || c == labelsColumn && !slices.Contains([]string{"", "-", "–", "—"}, value) && squash(value) == "" {
 				values = append(values, value)
 			}
 		}

@@ -163,7 +163,8 @@ func (l *Ledger) Unsent(ctx context.Context, project, host string, there func(mo
 		p, problem, err := l.pack(ctx, h, membership{Project: project, Host: l.opts.Redact(host)}, there)
 		if err != nil {
 			return nil, nil, err
-		} else if problem != "" {
+		}
+		if problem != "" {
 			problems = append(problems, fmt.Sprintf("chain %s cannot be sent: %s", h.Writer, problem))
 		} else if p != nil {
 			parcels = append(parcels, p)

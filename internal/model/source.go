@@ -84,14 +84,17 @@ func (t *Task) OnBoard() bool {
 
 // Responsible is the task's owner. A captured task that nobody holds is owed by the agent that heard or made it, and a plan's or an import's by the owner that it names.
 func (t *Task) Responsible() string {
-	if t.Owner == "" && t.Source != nil {
+	switch {
+	case t.Owner != "":
+		return t.Owner
+	case t.Source != nil:
 		return t.Source.Session.Agent
-	} else if t.Owner == "" && t.Slot.Plan != "" {
+	case t.Slot.Plan != "":
 		return t.Agent
-	} else if t.Owner == "" && t.Import != nil {
+	case t.Import != nil:
 		return t.Import.Owner
 	}
-	return t.Owner
+	return ""
 }
 
 // Question is put to the operator, and parks its task until it is answered.

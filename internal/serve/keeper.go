@@ -193,7 +193,7 @@ func (k *Keeper) round(ctx context.Context, start func(*desk.Desk, []model.Wake)
 	start(d, due)
 	k.lanes.settle(ctx, inboxLane, syncLane, jobLane, observerLane, wakeLane, queueLane)
 	if ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // A shutdown is no fault.
 	}
 	// A tick has cron's variables and a serve its own, so each would undo what the other found.
 	signs := Vitals(d.Project)
