@@ -54,7 +54,7 @@ OOMPolicy=continue
 
 [Install]
 WantedBy=default.target
-`, written, filepath.Base(s.State), command, bare(s.Root), environment, restartAfter, stopWithin), nil
+`, written, filepath.Base(s.State), command, bare(s.Root), environment.String(), restartAfter, stopWithin), nil
 }
 
 func (s Service) plist() string {
