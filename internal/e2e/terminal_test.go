@@ -134,7 +134,7 @@ func TestEscapesStayText(t *testing.T) {
 
 func TestEveryCommandHasExamples(t *testing.T) {
 	t.Parallel()
-	r := racedRepo(t, shellProject)
+	r := newRepo(t, shellProject)
 	var visit func(path ...string) int
 	visit = func(path ...string) (commands int) {
 		r.sezwho(append(path, "--help")...).exits(0).says("Examples:\n  sezwho ", "--json", "-C")
