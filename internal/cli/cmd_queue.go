@@ -86,8 +86,7 @@ func (a *app) drain(ctx context.Context, d *desk.Desk, named []*model.Task, flag
 	queue := run.Queue{Parallel: flags.parallel, Stay: flags.stay, Until: flags.until, SleepUntil: a.SleepUntil,
 		Prepare: func(task *model.Task) (*desk.Desk, run.Options, error) {
 			options, err := a.options(ctx, d, flags, task)
-			// Work that was claimed from outside a run goes back to whoever claimed it.
-			if task.State == model.Open && task.HeldBack() && task.Lapsed != nil && !task.Lapsed.ByRun() && named == nil {
+			if run.OwedFromOutside(task) && named == nil {
 				err = run.ErrNotOurs
 			}
 			lanes[task.ID] = a.voice.NewLane(task.Name())

@@ -34,6 +34,11 @@ type Queue struct {
 // ErrNotOurs is for a task whose owner or reviewer is nobody that sezwho runs.
 var ErrNotOurs = errors.New("sezwho does not run that agent")
 
+// OwedFromOutside reports whether a review sent back work that was claimed from outside a run. That goes back to whoever claimed it.
+func OwedFromOutside(t *model.Task) bool {
+	return t.State == model.Open && t.HeldBack() && t.Lapsed != nil && !t.Lapsed.ByRun()
+}
+
 // lookEvery is how often a queue looks for work that others have brought: claims, answers, reopened tasks and phases.
 const lookEvery = time.Second
 

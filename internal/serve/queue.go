@@ -70,9 +70,7 @@ func unattended(ctx context.Context, d *desk.Desk) ([]*model.Task, error) {
 func startable(ctx context.Context, d *desk.Desk) ([]*model.Task, error) {
 	tasks, err := unattended(ctx, d)
 	return slices.DeleteFunc(tasks, func(t *model.Task) bool {
-		// Work that was claimed from outside a run goes back to whoever claimed it.
-		theirs := t.HeldBack() && t.Lapsed != nil && !t.Lapsed.ByRun()
-		return t.Held || t.State != model.InReview && (t.State != model.Open || theirs || t.Question != nil || desk.Startable(ctx, d.Ledger.View, t) != nil)
+		return t.Held || t.State != model.InReview && (t.State != model.Open || run.OwedFromOutside(t) || desk.Startable(ctx, d.Ledger.View, t) != nil)
 	}), err
 }
 
